@@ -1,0 +1,78 @@
+package event
+
+import "time"
+
+// Outcome is how a stream ended.
+type Outcome string
+
+// The outcomes.
+const (
+	// OK has a chunk, a finish reason or terminal event, and no error in the body.
+	OK Outcome = "ok"
+	// Empty finished with no chunk.
+	Empty Outcome = "empty"
+	// Truncated ended unfinished.
+	Truncated Outcome = "truncated"
+	// StreamError carried an error inside a 200.
+	StreamError Outcome = "stream_error"
+	// NotStreamed was one whole JSON answer.
+	NotStreamed Outcome = "not_streamed"
+	// BadResponse was not this API at all, or went past a limit.
+	BadResponse Outcome = "bad_response"
+	// HTTPError had a status other than 2xx.
+	HTTPError Outcome = "http_error"
+	// ConnectError failed in DNS, TCP or TLS, or before any response.
+	ConnectError Outcome = "connect_error"
+	// Timeout hit the idle or the whole-request limit.
+	Timeout Outcome = "timeout"
+	// Cancelled was stopped by the user, or by a tapped client.
+	Cancelled Outcome = "cancelled"
+	// Incomplete is given by analysis where a recording ends mid-stream.
+	Incomplete Outcome = "incomplete"
+	// Overrun was cut off far past its token cap.
+	Overrun Outcome = "overrun"
+)
+
+// Failed reports whether the outcome counts as an error of the target.
+func (o Outcome) Failed() bool {
+	return o != "" && o != OK && o != Cancelled && o != Incomplete && o != Overrun
+}
+
+// End closes a stream. Its event's time is the terminal event's arrival, or
+// else the close or the failure.
+type End struct {
+	Outcome Outcome `json:"outcome"`
+	// Error says what happened, and Hint what to try.
+	Error string `json:"error,omitzero"`
+	Hint  string `json:"hint,omitzero"`
+	// Finish is the provider's own finish reason.
+	Finish  string  `json:"finish,omitzero"`
+	Usage   Usage   `json:"usage,omitzero"`
+	Timings Timings `json:"timings,omitzero"`
+	// Clock is what really stamped the body; empty where there was none.
+	Clock Clock `json:"clock,omitzero"`
+	// Discarded marks a try that only taught the probe how to ask. It stays
+	// out of the figures.
+	Discarded bool `json:"discarded,omitzero"`
+}
+
+// Usage is the provider's last figures, made uniform: Prompt includes Cached,
+// and Output includes Reasoning. A figure that was not sent is nil.
+type Usage struct {
+	Prompt    *int `json:"prompt,omitzero"`
+	Cached    *int `json:"cached,omitzero"`
+	Output    *int `json:"output,omitzero"`
+	Reasoning *int `json:"reasoning,omitzero"`
+	// Cost is the provider's own figure, in US dollars.
+	Cost *float64 `json:"cost,omitzero"`
+}
+
+// Timings is the server's own account of its time. A figure that was not sent is nil.
+type Timings struct {
+	Queue   *time.Duration `json:"queue_ns,omitzero"`
+	Load    *time.Duration `json:"load_ns,omitzero"`
+	Prefill *time.Duration `json:"prefill_ns,omitzero"`
+	Decode  *time.Duration `json:"decode_ns,omitzero"`
+	// FirstToken is the server's own time to first token, queue included.
+	FirstToken *time.Duration `json:"first_token_ns,omitzero"`
+}

@@ -1,0 +1,182 @@
+package event
+
+import "time"
+
+// Role says why a request was sent. Only Measure counts in the figures.
+type Role string
+
+// The roles of a request.
+const (
+	Measure Role = "measure"
+	Warmup  Role = "warmup"
+	// Prime fills the provider's prompt cache.
+	Prime Role = "prime"
+)
+
+// Start opens a stream, at the time when the probe begins to connect or, on a
+// ready connection, to send. A second start of an open stream restates it from
+// the beginning.
+type Start struct {
+	Target string `json:"target"`
+	// Scheduled is when the request was due, on the clock of Event.At. It is
+	// earlier than the event where the request had to wait for this client.
+	Scheduled time.Duration `json:"scheduled_ns"`
+	Role      Role          `json:"role"`
+	// Turn counts from 1 within a conversation.
+	Turn int `json:"turn,omitzero"`
+	// PromptHash leaves out any prefix that was added to defeat a cache.
+	PromptHash  string `json:"prompt_hash,omitzero"`
+	PromptChars int    `json:"prompt_chars,omitzero"`
+	// Prompt is the last user message, kept only where a tap is asked to.
+	Prompt    string `json:"prompt,omitzero"`
+	MaxTokens int    `json:"max_tokens,omitzero"`
+}
+
+// Clock names where arrival times were taken.
+type Clock string
+
+// The clocks.
+const (
+	// KernelClock is the kernel's receive timestamp.
+	KernelClock Clock = "kernel"
+	// SocketClock is the time at which the socket read returned.
+	SocketClock Clock = "socket"
+	// MixedClock means that the kernel stamped some reads and not others.
+	MixedClock Clock = "mixed"
+)
+
+// Connection marks zero: its event's time is when the request starts to be
+// written to a ready connection. A phase that did not happen is 0.
+type Connection struct {
+	Reused bool          `json:"reused,omitzero"`
+	DNS    time.Duration `json:"dns_ns,omitzero"`
+	// TCP includes a forward proxy's handshake.
+	TCP time.Duration `json:"tcp_ns,omitzero"`
+	TLS time.Duration `json:"tls_ns,omitzero"`
+	// RoundTrip is the shortest seen to the socket's peer; 0 where unknown.
+	RoundTrip time.Duration `json:"round_trip_ns,omitzero"`
+	// Protocol is "HTTP/1.1" or "HTTP/2".
+	Protocol string `json:"protocol"`
+	Clock    Clock  `json:"clock"`
+	// Proxy says that the socket's peer is a forward proxy.
+	Proxy bool `json:"proxy,omitzero"`
+}
+
+// Response holds the response's headers. Its event's time is the first byte's.
+type Response struct {
+	Status    int    `json:"status"`
+	RequestID string `json:"request_id,omitzero"`
+	// Route is as much as the headers tell.
+	Route Route `json:"route,omitzero"`
+	// Encoding is the Content-Encoding, or empty for none.
+	Encoding string `json:"encoding,omitzero"`
+	// Server is the header of that name.
+	Server     string        `json:"server,omitzero"`
+	RetryAfter time.Duration `json:"retry_after_ns,omitzero"`
+	RateLimits []RateLimit   `json:"rate_limits,omitzero"`
+	// Processing is the server's own account of its time up to these headers.
+	Processing *time.Duration `json:"processing_ns,omitzero"`
+}
+
+// RateLimit is one quota, such as "requests" or "tokens".
+type RateLimit struct {
+	Name      string   `json:"name"`
+	Limit     *float64 `json:"limit,omitzero"`
+	Remaining *float64 `json:"remaining,omitzero"`
+	// Reset counts from the response.
+	Reset *time.Duration `json:"reset_ns,omitzero"`
+}
+
+// Route says who served a stream. A route event comes when the body first
+// tells any of it and when any of it changes, just before the chunk that showed
+// the change and with that chunk's time. An empty field says nothing.
+type Route struct {
+	Model       string `json:"model,omitzero"`
+	Provider    string `json:"provider,omitzero"`
+	Deployment  string `json:"deployment,omitzero"`
+	Fingerprint string `json:"fingerprint,omitzero"`
+	Region      string `json:"region,omitzero"`
+	// ResponseID is the body's id.
+	ResponseID string `json:"response_id,omitzero"`
+	// Fallback is set only on a gateway's own signal.
+	Fallback bool `json:"fallback,omitzero"`
+}
+
+// Output is the kind of a chunk's content.
+type Output string
+
+// The kinds of output.
+const (
+	Answer    Output = "answer"
+	Reasoning Output = "reasoning"
+	Refusal   Output = "refusal"
+	ToolCall  Output = "tool"
+)
+
+// Chunk is one wire event with new output. Its event's time is when its last
+// byte arrived.
+type Chunk struct {
+	// Kind is Reasoning only where the chunk holds nothing else.
+	Kind Output `json:"kind"`
+	// Chars counts the code points of Reasoning and Text, withheld or not.
+	Chars int `json:"chars"`
+	// Bytes is the size of the wire event with its framing, once decompressed.
+	Bytes int `json:"bytes"`
+	// Sentence says that the output ends a sentence or a line.
+	Sentence bool `json:"sentence,omitzero"`
+	// Made is when the server says it made the chunk, counted from the
+	// stream's first. It is 0 where the server does not say.
+	Made time.Duration `json:"made_ns,omitzero"`
+	// Reasoning comes before Text. Both are empty where text is withheld.
+	Reasoning string `json:"reasoning,omitzero"`
+	Text      string `json:"text,omitzero"`
+}
+
+// Sign is a kind of sign of life.
+type Sign string
+
+// The signs of life.
+const (
+	// KeepAlive is a comment, a ping or an event of an unknown type.
+	KeepAlive Sign = "keepalive"
+	// Metadata is a known event with no output, such as a role or usage.
+	Metadata Sign = "metadata"
+	// ThinkingOpened and ThinkingClosed bound a reasoning block.
+	ThinkingOpened Sign = "thinking_opened"
+	ThinkingClosed Sign = "thinking_closed"
+)
+
+// Life is something that arrived without output. Equal signs that arrive
+// together are one event.
+type Life struct {
+	Sign Sign `json:"sign"`
+}
+
+// Check is a way to look at the network path.
+type Check string
+
+// The checks.
+const (
+	// Ping is an HTTP/2 PING. It crosses a forward proxy's tunnel.
+	Ping Check = "ping"
+	// Connect is a bare TCP connect to the socket's peer.
+	Connect Check = "connect"
+	// Counters is a reading of the stream's own socket, taken when a chunk
+	// ends a silence long enough for a path check.
+	Counters Check = "counters"
+)
+
+// Path is evidence on the network during a silence. A ping or a connect gives
+// one event when it is sent and, if it is answered, another with the same Sent.
+type Path struct {
+	Check Check `json:"check"`
+	// Sent is on the clock of Event.At.
+	Sent     time.Duration `json:"sent_ns,omitzero"`
+	Answered bool          `json:"answered,omitzero"`
+	// Void withdraws a check that failed for a reason of this host's own.
+	Void bool `json:"void,omitzero"`
+	// OutOfOrder and Retransmits count the socket's segments since the
+	// stream's last reading, or else since its zero.
+	OutOfOrder  int `json:"out_of_order,omitzero"`
+	Retransmits int `json:"retransmits,omitzero"`
+}
