@@ -1,0 +1,134 @@
+// Package view holds the plain data that analysis hands to the screen and to
+// reports, and the controls that the screen may call.
+//
+// Every string here may hold text from a model, a server or a file. Whoever
+// prints one makes it safe for that medium.
+package view
+
+import (
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Query says which frame the screen wants.
+type Query struct {
+	// At asks for a past moment, on the clock of Frame.Now, as far as history
+	// reaches. Freezing and scrolling back are both this.
+	At Opt[time.Duration]
+	// Streams is how many of each target's latest streams to include.
+	Streams int
+	// Log is how many of the latest entries to include.
+	Log int
+	// Focus is the ID of the target to fill Frame.Focus for, if any, and
+	// Stream the ID of its chosen stream; 0 means the latest with output.
+	Focus  string
+	Stream uint64
+	// Span, if set, adds to each pane every stream that was open in that long before the frame's moment.
+	Span time.Duration
+	// Winners asks for Frame.Winners.
+	Winners bool
+	// Reuse is an earlier frame whose figures, trend and winners will do, which
+	// makes this one cheap. A pane in which a stall opened or closed gets fresh ones.
+	Reuse *Frame
+}
+
+// Frame is all that the screen shows at one moment. It is the caller's to
+// keep, but shares memory with other frames and must not be changed.
+type Frame struct {
+	// Now is the moment shown, since the session's start, and Wall its wall time.
+	Now  time.Duration
+	Wall time.Time
+	// Oldest and Newest bound what Query.At can reach.
+	Oldest, Newest time.Duration
+	Window         time.Duration
+	Profile        Profile
+
+	Panes []Pane
+	// Log has the latest entries, oldest first, those of open stalls too.
+	Log   []Entry
+	Focus *Focus
+	// Winners names, for each figure in which one target is really ahead of all
+	// the others, that target's ID.
+	Winners map[Contest]string
+
+	// Spend is over the whole session, and TokensPerDay its pace.
+	Spend        Spend
+	TokensPerDay Opt[int64]
+	LostEvents   int
+	// Lag is over the window.
+	Lag Lag
+
+	// Recording says that events are being written. Alerts are lasting
+	// troubles outside the targets, such as a recording that failed.
+	Recording bool
+	Alerts    []string
+	// Listening is a tap's address.
+	Listening string
+	Replay    *Replay
+}
+
+// Contest is a figure by which targets can be ranked.
+type Contest string
+
+// The contests.
+const (
+	FastestStart   Contest = "ttft"
+	ShortestPauses Contest = "longest-gap"
+	FastestText    Contest = "chars-per-s"
+)
+
+// Pane is one target in a frame.
+type Pane struct {
+	Target
+	// Figures is over the window, unsettled streams included.
+	Figures *Figures
+	// Streams has the latest, oldest first. A stalled one is kept before newer ones.
+	Streams []*Stream
+	// Open counts the streams in flight, and Stalled those in a stall now.
+	Open, Stalled int
+	State         event.State
+	// Resumes is the time left to wait while backing off.
+	Resumes time.Duration
+	// Spent is over the whole session.
+	Spent Spend
+}
+
+// Focus is the detail of one target.
+type Focus struct {
+	TargetID string
+	// Stream is the chosen one, or nil where there is none in history.
+	Stream *Stream
+	// Previous and Next are the IDs of its neighbours in history, or 0.
+	Previous, Next uint64
+	// Paced shows the chosen stream through each pacer, and Feel sums that up.
+	Paced []Paced
+	Feel  Feel
+	// Trend covers the window in equal slices, oldest first.
+	Trend []Slice
+}
+
+// Paced is a stream's answer as one pacer would release it.
+type Paced struct {
+	Pacing
+	// Shown has, for each of the stream's chunks, when it appears, since zero.
+	Shown []time.Duration
+}
+
+// Slice is one step of a trend, over the streams that ended in it.
+type Slice struct {
+	From time.Duration
+	// TTFT and Rate are medians.
+	TTFT, GapP99             Opt[time.Duration]
+	Rate                     Opt[float64]
+	Requests, Stalls, Errors int
+	Gaps                     Histogram
+}
+
+// Replay is the state of a replay.
+type Replay struct {
+	// Length is absent for a pipe, which can be neither paused nor sought.
+	Length        Opt[time.Duration]
+	Speed         float64
+	Paused, Ended bool
+}

@@ -1,0 +1,105 @@
+package view
+
+import (
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Profile holds the limits that streams are judged by.
+type Profile struct {
+	Name             string
+	Stall, SlowStart time.Duration
+}
+
+// Profiles lists the built-in profiles, the default first.
+var Profiles = []Profile{
+	{"chat", 500 * time.Millisecond, 2 * time.Second},
+	{"voice", 300 * time.Millisecond, 500 * time.Millisecond},
+	{"agent", 2 * time.Second, 10 * time.Second},
+}
+
+// Target says what a pane or a report's row is about.
+type Target struct {
+	// Target is the latest description. Where recordings come from several
+	// hosts, the ID of each but the first host's starts with its host.
+	event.Target
+	Host string
+	// Label is the name to show: the name, the variant and, where there are several, the host.
+	Label string
+	// Clock is empty until there has been a connection.
+	Clock event.Clock
+}
+
+// Lag is this process's own lateness, as its watchdog saw it.
+type Lag struct {
+	// Worst is absent before the watchdog's first word.
+	Worst Opt[time.Duration]
+	// Pauses counts the lags long enough to be events, and Paused is their sum.
+	Pauses int
+	Paused time.Duration
+	// Warning is a sentence, where the lag was large enough to bend the figures.
+	Warning string
+}
+
+// EntryKind is the kind of a log entry.
+type EntryKind string
+
+// The kinds of log entry.
+const (
+	StallEntry  EntryKind = "stall"
+	ErrorEntry  EntryKind = "error"
+	RouteEntry  EntryKind = "route"
+	NoticeEntry EntryKind = "notice"
+)
+
+// Entry is a line of the log of stalls, errors, route changes and notices.
+type Entry struct {
+	Kind EntryKind
+	// At is on the clock of Frame.Now; for a stall it is when the silence began.
+	At   time.Duration
+	Wall time.Time
+	// TargetID and Label are the Target's.
+	TargetID, Label string
+	// Stream is a Stream's ID, or 0 for a notice.
+	Stream    uint64
+	RequestID string
+	// Stall is set for a stall, and Outcome and Status for an error.
+	Stall   Stall
+	Outcome event.Outcome
+	Status  int
+	// Text is the evidence, the error, the change or the notice.
+	Text, Hint string
+}
+
+// Group is a target's figures over one hour, day, week or route.
+type Group struct {
+	// Key is the route's name, or the period's start in UTC.
+	Key string
+	// From is zero for a route.
+	From time.Time
+	Figures
+}
+
+// TargetReport is one target over the whole range.
+type TargetReport struct {
+	Target
+	Figures
+	// Groups is filled where the report is split, in order of time or of name.
+	Groups []Group
+}
+
+// Report is the result of a run, or of some recordings.
+type Report struct {
+	// From and To are zero where there was no event in range.
+	From, To time.Time
+	Profile  Profile
+	// By is hour, day, week, route or empty.
+	By         string
+	LostEvents int
+	Lag        Lag
+	Targets    []TargetReport
+	// Log holds the latest entries, oldest first. LogDropped counts those before them.
+	Log        []Entry
+	LogDropped int
+}

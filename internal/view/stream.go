@@ -1,0 +1,168 @@
+package view
+
+import (
+	"strings"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Cause is why a stream stalled.
+type Cause string
+
+// The causes, in the order in which they are tried.
+const (
+	Client    Cause = "client"
+	Thinking  Cause = "thinking"
+	Reroute   Cause = "reroute"
+	Network   Cause = "network"
+	Buffering Cause = "buffering"
+	Provider  Cause = "provider"
+	Unknown   Cause = "unknown"
+)
+
+// Excused reports whether the cause keeps a silence out of the target's stalls and gaps.
+func (c Cause) Excused() bool { return c == Client || c == Thinking }
+
+// Scope is how far a stall reached. It is empty where no other stream was flowing.
+type Scope string
+
+// The scopes.
+const (
+	OneStream   Scope = "stream"
+	WholeTarget Scope = "target"
+	AllTargets  Scope = "all"
+)
+
+// Stall is a silence above the threshold.
+type Stall struct {
+	// At is when the silence began, since the stream's zero.
+	At, Duration time.Duration
+	// After is the index of the chunk before the silence.
+	After int
+	// Open says that the silence still lasts; the cause is what is known so far.
+	Open     bool
+	Cause    Cause
+	Scope    Scope
+	Evidence string
+}
+
+// Chunk is one piece of output.
+type Chunk struct {
+	// At is since the stream's zero.
+	At time.Duration
+	// Made is as in event.Chunk.
+	Made time.Duration
+	Kind event.Output
+	// Text is the reasoning and then the rest; Thought is the reasoning's length in bytes.
+	Text         string
+	Thought      int32
+	Chars, Bytes int32
+	Sentence     bool
+	// AfterLoss says that events were dropped before this one, so no gap leads to it.
+	AfterLoss bool
+}
+
+// Answer is the chunk's text for the user: no reasoning and no tool call.
+func (c *Chunk) Answer() string {
+	if c.Kind == event.ToolCall {
+		return ""
+	}
+	return c.Text[c.Thought:]
+}
+
+// Wait splits a TTFT as far as the evidence allows.
+type Wait struct {
+	Network, Queue, Load, Prefill Opt[time.Duration]
+	// QueueInferred says that the server gave no queue time: it is what is
+	// left of the wait after the server's own load and prefill.
+	QueueInferred bool
+	// Server is the rest.
+	Server Opt[time.Duration]
+}
+
+// Stream is one request and all that was measured of it. Its durations count
+// from zero unless they say otherwise.
+type Stream struct {
+	// ID is unique among all targets; Number counts the target's requests from 1.
+	ID     uint64
+	Number int
+	// TargetID is a Target's ID, and TargetName its Name.
+	TargetID, TargetName string
+	Role                 event.Role
+	// Counted is false for warm-ups, primes and discarded tries.
+	Counted    bool
+	Turn       int
+	PromptHash string
+
+	// Zero is on the clock of Frame.Now, and Started is its wall time. Until
+	// there is a connection, both are the start of the attempt.
+	Zero    time.Duration
+	Started time.Time
+	// Elapsed runs to the end or, while the stream is open, to now.
+	Elapsed time.Duration
+	// Outcome is empty while the stream is open.
+	Outcome     event.Outcome
+	Error, Hint string
+	Finish      string
+
+	// Late is how long the request waited for this client.
+	Late       time.Duration
+	Connection Opt[event.Connection]
+	Response   Opt[event.Response]
+	RequestID  string
+	// Route is the last known, and RouteChanged says that it differs from the
+	// target's stream before, or changed on the way.
+	Route        event.Route
+	RouteChanged bool
+
+	Connect, FirstByte, TTFT, FirstAnswer Opt[time.Duration]
+	LongestGap, Tail, Total               Opt[time.Duration]
+	Wait                                  Wait
+	Timings                               event.Timings
+	// Rate is the sustained rate in tokens a second; CV is over this stream's gaps.
+	Rate, CharsPerSecond, StalledShare, CV Opt[float64]
+	// Buffered says that the stream came all at once, so it has no rate.
+	Buffered bool
+
+	PromptTokens, CachedTokens, OutputTokens, ReasoningTokens Opt[int]
+	TokensEstimated                                           bool
+	// Cost is in US dollars.
+	Cost Opt[float64]
+
+	// Chunks is shared, and must not be changed.
+	Chunks []Chunk
+	// Gaps holds those that count in the figures.
+	Gaps []time.Duration
+	// Stalls includes the excused ones.
+	Stalls []Stall
+
+	// These describe an open stream. SinceByte and SinceOutput count from zero
+	// until something has come. Thinking says that the model is reasoning.
+	SinceByte, SinceOutput time.Duration
+	Thinking               bool
+}
+
+// Open reports whether the stream has not ended yet.
+func (s *Stream) Open() bool { return s.Outcome == "" }
+
+// Answer is the text for the user: no reasoning and no tool calls.
+func (s *Stream) Answer() string {
+	var text strings.Builder
+	for i := range s.Chunks {
+		text.WriteString(s.Chunks[i].Answer())
+	}
+	return text.String()
+}
+
+// RouteName spells who served a stream, or is empty where nothing is known. The
+// fingerprint is left out: it varies between the machines of one deployment.
+func RouteName(r event.Route) string {
+	var parts []string
+	for _, part := range []string{r.Model, r.Provider, r.Deployment, r.Region} {
+		if part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, " @ ")
+}
