@@ -28,6 +28,8 @@ type Query struct {
 	Span time.Duration
 	// Winners asks for Frame.Winners.
 	Winners bool
+	// Private masks hosts and text.
+	Private bool
 	// Reuse is an earlier frame whose figures, trend and winners will do, which
 	// makes this one cheap. A pane in which a stall opened or closed gets fresh ones.
 	Reuse *Frame

@@ -89,6 +89,16 @@ type TargetReport struct {
 	Groups []Group
 }
 
+// Reading is what the variants of one target showed.
+type Reading struct {
+	// Target is the variants' common name, and Key the option that was varied.
+	Target, Key string
+	// Text is the result, in a sentence or two.
+	Text string
+	// Values are the numbers in Text, each named with its unit, such as "base_ms".
+	Values map[string]float64
+}
+
 // Report is the result of a run, or of some recordings.
 type Report struct {
 	// From and To are zero where there was no event in range.
@@ -99,6 +109,7 @@ type Report struct {
 	LostEvents int
 	Lag        Lag
 	Targets    []TargetReport
+	Readings   []Reading
 	// Log holds the latest entries, oldest first. LogDropped counts those before them.
 	Log        []Entry
 	LogDropped int
