@@ -1,0 +1,92 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+var geminiAPI = api{
+	contentType: eventStream,
+	reroutes:    true,
+	delta:       func(r *reply, text string) { r.event("", newGemini(r, block{r.last().kind, []byte(text)})) },
+	finish:      func(r *reply) { r.event("", lastGemini(r, block{kind: event.Answer})) },
+	fail:        func(r *reply, message string) { r.event("", geminiProblem(http.StatusInternalServerError, message)) },
+	whole:       func(r *reply) any { return lastGemini(r, r.blocks...) },
+	problem:     geminiProblem,
+}
+
+type geminiResponse struct {
+	Candidates [1]struct {
+		Content struct {
+			Role  string       `json:"role"`
+			Parts []geminiPart `json:"parts,omitempty"`
+		} `json:"content"`
+		Finish string `json:"finishReason,omitempty"`
+	} `json:"candidates"`
+	Usage *geminiUsage `json:"usageMetadata,omitempty"`
+	Model string       `json:"modelVersion"`
+	ID    string       `json:"responseId"`
+}
+
+type geminiPart struct {
+	Text    *string `json:"text,omitempty"`
+	Thought bool    `json:"thought,omitempty"`
+	Call    struct {
+		Name string          `json:"name"`
+		Args json.RawMessage `json:"args"`
+	} `json:"functionCall,omitzero"`
+}
+
+type geminiUsage struct {
+	Prompt *int `json:"promptTokenCount,omitempty"`
+	Cached *int `json:"cachedContentTokenCount,omitempty"`
+	// Candidates leaves out the thoughts.
+	Candidates int  `json:"candidatesTokenCount"`
+	Thoughts   *int `json:"thoughtsTokenCount,omitempty"`
+	Total      int  `json:"totalTokenCount"`
+}
+
+func newGemini(r *reply, blocks ...block) geminiResponse {
+	g := geminiResponse{Model: r.route.model, ID: r.route.id}
+	content := &g.Candidates[0].Content
+	content.Role = "model"
+	for _, b := range blocks {
+		part := geminiPart{Thought: b.kind == event.Reasoning}
+		if b.kind == event.ToolCall {
+			part.Call.Name, part.Call.Args = toolName, toolArguments(string(b.text))
+		} else {
+			part.Text = new(string(b.text))
+		}
+		content.Parts = append(content.Parts, part)
+	}
+	return g
+}
+
+func lastGemini(r *reply, blocks ...block) geminiResponse {
+	g := newGemini(r, blocks...)
+	g.Candidates[0].Finish = r.finishReason("STOP", "MAX_TOKENS", "STOP")
+	if u := r.usage; u.Output != nil {
+		g.Usage = &geminiUsage{u.Prompt, u.Cached, *u.Output - orZero(u.Reasoning), u.Reasoning, orZero(u.Prompt) + *u.Output}
+	}
+	return g
+}
+
+var geminiStatuses = map[int]string{
+	400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND",
+	429: "RESOURCE_EXHAUSTED", 500: "INTERNAL", 503: "UNAVAILABLE",
+}
+
+func geminiProblem(status int, message string) any {
+	var body struct {
+		Error struct {
+			Code    int    `json:"code"`
+			Message string `json:"message"`
+			Status  string `json:"status"`
+		} `json:"error"`
+	}
+	body.Error.Code, body.Error.Message, body.Error.Status = status, message, cmp.Or(geminiStatuses[status], "UNKNOWN")
+	return body
+}

@@ -1,0 +1,75 @@
+package sim
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+var ollamaAPI = api{
+	contentType: "application/x-ndjson",
+	reroutes:    true,
+	delta:       func(r *reply, text string) { r.line(newOllama(r, block{r.last().kind, []byte(text)})) },
+	finish:      func(r *reply) { r.line(lastOllama(r)) },
+	fail:        func(r *reply, message string) { r.line(ollamaProblem{message}) },
+	whole:       func(r *reply) any { return lastOllama(r, r.blocks...) },
+	problem:     func(_ int, message string) any { return ollamaProblem{message} },
+}
+
+type ollamaResponse struct {
+	Model   string    `json:"model"`
+	Created time.Time `json:"created_at"`
+	Message struct {
+		Role      string       `json:"role"`
+		Content   string       `json:"content"`
+		Thinking  string       `json:"thinking,omitempty"`
+		ToolCalls []ollamaCall `json:"tool_calls,omitempty"`
+	} `json:"message"`
+	Done    bool           `json:"done"`
+	Reason  string         `json:"done_reason,omitempty"`
+	Total   time.Duration  `json:"total_duration,omitempty"`
+	Load    *time.Duration `json:"load_duration,omitempty"`
+	Prompt  *int           `json:"prompt_eval_count,omitempty"`
+	Cached  *int           `json:"prompt_eval_cached_count,omitempty"`
+	Prefill *time.Duration `json:"prompt_eval_duration,omitempty"`
+	Output  *int           `json:"eval_count,omitempty"`
+	Decode  *time.Duration `json:"eval_duration,omitempty"`
+}
+
+type ollamaCall struct {
+	Function struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	} `json:"function"`
+}
+
+type ollamaProblem struct {
+	Error string `json:"error"`
+}
+
+func newOllama(r *reply, blocks ...block) ollamaResponse {
+	o := ollamaResponse{Model: r.route.model, Created: r.made.UTC().Truncate(time.Microsecond)}
+	o.Message.Role = "assistant"
+	for _, b := range blocks {
+		switch b.kind {
+		case event.Reasoning:
+			o.Message.Thinking += string(b.text)
+		case event.ToolCall:
+			var call ollamaCall
+			call.Function.Name, call.Function.Arguments = toolName, toolArguments(string(b.text))
+			o.Message.ToolCalls = append(o.Message.ToolCalls, call)
+		default:
+			o.Message.Content += string(b.text)
+		}
+	}
+	return o
+}
+
+func lastOllama(r *reply, blocks ...block) ollamaResponse {
+	o := newOllama(r, blocks...)
+	o.Done, o.Reason, o.Total = true, r.finishReason("stop", "length", "stop"), r.made.Sub(r.started)
+	o.Prompt, o.Cached, o.Output = r.usage.Prompt, r.usage.Cached, r.usage.Output
+	o.Load, o.Prefill, o.Decode = r.timings.Load, r.timings.Prefill, r.timings.Decode
+	return o
+}

@@ -1,0 +1,224 @@
+package sim
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	proxyBuffer = 4096
+	// longestSilence ends a recorded timeout for a client that has none of its own.
+	longestSilence = 10 * time.Minute
+)
+
+// player sends one reply on time.
+type player struct {
+	reply
+	ctx      context.Context
+	w        http.ResponseWriter
+	provider *provider
+	timer    *time.Timer
+	// zero is what the plan's times count from. Each is a deadline, so lateness
+	// does not add up; only an injected fault moves zero.
+	zero   time.Time
+	writes []Write
+}
+
+func play(ctx context.Context, w http.ResponseWriter, from *provider, req *request, arrived time.Time) {
+	p := &player{
+		reply: reply{plan: from.plan(from.served.Add(1)-1, req), request: req, started: arrived},
+		ctx:   ctx, w: w, provider: from, zero: arrived, timer: time.NewTimer(0),
+	}
+	defer p.timer.Stop()
+	if from.faults.switches().fallback && !p.route.fallback {
+		p.fallBack()
+	}
+	if !p.respond() {
+		panic(http.ErrAbortHandler) // how net/http is told to drop a connection
+	}
+}
+
+// respond reports whether the response came to a proper end.
+func (p *player) respond() bool {
+	a := p.request.api
+	switch {
+	case p.ending == refused, p.ending == foreign:
+		return p.wait(p.headersAt) && p.sendWhole()
+	case p.status == 0:
+		return p.end()
+	case !p.request.stream, p.ending == unstreamed:
+		p.request.stream = false
+		return p.sendPieces() && p.end()
+	case !p.wait(p.headersAt):
+		return false
+	}
+	p.setHeaders()
+	p.w.Header().Set("Content-Type", a.contentType)
+	p.w.Header().Set("Cache-Control", "no-cache")
+	p.step(a.open)
+	p.send(0)
+	p.forward()
+	return p.sendPieces() && p.end()
+}
+
+func (p *player) sendPieces() bool {
+	for i, piece := range p.pieces {
+		if !p.wait(piece.at) || !p.suffer(i) {
+			return false
+		}
+		if piece.reroute && !p.route.fallback {
+			p.route = p.route.backup()
+		}
+		p.add(piece)
+		before := time.Now()
+		p.forward()
+		if p.provider.writes != nil {
+			p.writes = append(p.writes, Write{before, time.Now()})
+		}
+	}
+	if p.provider.writes != nil {
+		p.provider.writes.keep(p.requestID, p.writes)
+	}
+	return true
+}
+
+// suffer holds the ith piece for as long as the injected faults say.
+func (p *player) suffer(i int) bool {
+	var hold time.Duration
+	switch on := p.provider.faults.switches(); {
+	case i == 0 && on.queue:
+		hold = injectedQueue
+		p.timings.Queue, p.tellsTimings = longer(p.timings.Queue, hold), true
+	case i == 0:
+	case on.fallback && !p.route.fallback:
+		hold, p.route = fallbackDelay, p.route.backup()
+	default:
+		if hold = p.provider.faults.stallLeft(time.Now()); hold > 0 && p.timings.Decode != nil {
+			p.timings.Decode = longer(p.timings.Decode, hold)
+		}
+	}
+	p.zero = p.zero.Add(hold)
+	return hold == 0 || p.wait(p.pieces[i].at)
+}
+
+func (p *player) end() bool {
+	if !p.wait(p.endAt) {
+		return false
+	}
+	switch a := p.request.api; {
+	case p.ending == cut, p.ending == silent:
+		if p.status != 0 && p.request.stream {
+			p.send(p.out.Len())
+		}
+		if p.ending == silent {
+			p.wait(p.endAt + longestSilence)
+		}
+		return false
+	case !p.request.stream:
+		return p.sendWhole()
+	case p.ending == failed:
+		a.fail(&p.reply, p.message)
+	default:
+		p.closeBlock()
+		a.finish(&p.reply)
+	}
+	p.send(p.out.Len())
+	return true
+}
+
+func (p *player) sendWhole() bool {
+	p.setHeaders()
+	switch a := p.request.api; p.ending {
+	case refused:
+		a.refuse(p.w, p.status, p.message)
+	case failed:
+		a.refuse(p.w, http.StatusInternalServerError, p.message)
+	case foreign:
+		p.w.Header().Set("Content-Type", "text/html")
+		_, _ = io.WriteString(p.w, "<html><title>Not an API</title></html>\n")
+	default:
+		writeJSON(p.w, http.StatusOK, a.whole(&p.reply))
+	}
+	return p.ctx.Err() == nil
+}
+
+// wait sleeps until a time of the plan, and reports whether the client is still there.
+func (p *player) wait(at time.Duration) bool {
+	p.made = p.zero.Add(at)
+	if left := time.Until(p.made); left > 0 {
+		p.timer.Reset(left)
+		select {
+		case <-p.timer.C:
+		case <-p.ctx.Done():
+		}
+	}
+	return p.ctx.Err() == nil
+}
+
+// forward sends what has been made or, behind the proxy, each buffer that is full.
+func (p *player) forward() {
+	ready := p.out.Len()
+	switch {
+	case !p.request.stream:
+		p.out.Reset()
+		return
+	case p.provider.faults.switches().buffer != p.provider.proxied:
+		ready -= ready % proxyBuffer
+	}
+	if ready > 0 {
+		p.send(ready)
+	}
+}
+
+// send ignores errors: a failed write cancels the context, which the next wait sees.
+func (p *player) send(bytes int) {
+	_, _ = p.w.Write(p.out.Next(bytes))
+	_ = http.NewResponseController(p.w).Flush()
+}
+
+func (p *player) setHeaders() {
+	h := p.w.Header()
+	h.Set("Server", "tokbeat-sim")
+	h.Set("X-Request-Id", p.requestID)
+	if p.request.api == &anthropicAPI {
+		h.Set("Request-Id", p.requestID)
+	}
+	if p.route.fallback {
+		h.Set("X-Litellm-Attempted-Fallbacks", "1")
+	}
+	if p.retryAfter > 0 {
+		h.Set("Retry-After", strconv.Itoa(int(math.Ceil(p.retryAfter.Seconds()))))
+	}
+	for _, limit := range p.limits {
+		p.setLimit(limit)
+	}
+}
+
+func (p *player) setLimit(limit event.RateLimit) {
+	anthropic := p.request.api == &anthropicAPI
+	set := func(part, value string) {
+		if anthropic {
+			p.w.Header().Set("anthropic-ratelimit-"+limit.Name+"-"+part, value)
+		} else {
+			p.w.Header().Set("x-ratelimit-"+part+"-"+limit.Name, value)
+		}
+	}
+	for part, count := range map[string]*float64{"limit": limit.Limit, "remaining": limit.Remaining} {
+		if count != nil {
+			set(part, strconv.FormatFloat(*count, 'f', -1, 64))
+		}
+	}
+	switch {
+	case limit.Reset == nil:
+	case anthropic:
+		set("reset", p.made.Add(*limit.Reset).UTC().Format(time.RFC3339))
+	default:
+		set("reset", limit.Reset.String())
+	}
+}

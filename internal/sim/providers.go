@@ -1,0 +1,125 @@
+package sim
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+const ms = time.Millisecond
+
+// Info describes a built-in provider.
+type Info struct{ Name, About string }
+
+// Providers lists the built-in providers.
+func Providers() []Info {
+	infos := make([]Info, len(rows))
+	for i, r := range rows {
+		infos[i] = Info{r.name, r.about}
+	}
+	return infos
+}
+
+// model is the pace of an engine. Each time is a median.
+type model struct {
+	// name keys the random numbers, so that rows with one model keep one pace.
+	name  string
+	queue time.Duration
+	// Prefill takes prefill, and perThousand for each 1,000 uncached prompt tokens.
+	prefill, perThousand time.Duration
+	// gap is between words. The spreads are the deviations of the logarithms.
+	gap                    time.Duration
+	startSpread, gapSpread float64
+	thinks                 bool
+}
+
+// twist is what happens to one request besides being answered.
+type twist int
+
+const (
+	plain twist = iota
+	stall
+	fallBackFirst
+	fallBackMidway
+	refuse
+)
+
+// row is a built-in provider.
+type row struct {
+	name, about string
+	model       model
+	// script gives each request's twist, round and round. Unlike chance, it
+	// shows a provider's character within its first few requests.
+	script []twist
+	// proxied puts a buffering proxy in front.
+	proxied bool
+	// timings adds the server's own timings in the APIs where they are optional.
+	timings bool
+}
+
+var steadyModel = model{name: "steady", prefill: 300 * ms, perThousand: 20 * ms, gap: 28 * ms, startSpread: 0.08, gapSpread: 0.08}
+
+var rows = []row{
+	{name: "steady", about: "a quick start and an even pace", model: steadyModel},
+	{
+		name: "jittery", about: "steady's average pace, in fits and starts",
+		model: model{name: "jittery", prefill: 420 * ms, perThousand: 20 * ms, gap: 17 * ms, startSpread: 0.3, gapSpread: 0.95},
+	},
+	{
+		name: "slow-start", about: "over 2 s in a queue, then four times steady's pace", timings: true,
+		model: model{name: "slow-start", queue: 2300 * ms, prefill: 180 * ms, perThousand: 10 * ms, gap: 7 * ms, startSpread: 0.05, gapSpread: 0.1},
+	},
+	{
+		name: "stalling", about: "generation pauses for 0.7 to 2 s in most streams",
+		model:  model{name: "stalling", prefill: 350 * ms, perThousand: 20 * ms, gap: 22 * ms, startSpread: 0.1, gapSpread: 0.12},
+		script: []twist{stall, stall, stall, plain, stall},
+	},
+	{name: "buffered", about: "steady's model behind a proxy with a 4 KB buffer", model: steadyModel, proxied: true},
+	{
+		name: "reasoning", about: "thinks aloud before it answers",
+		model: model{name: "reasoning", prefill: 380 * ms, perThousand: 20 * ms, gap: 24 * ms, startSpread: 0.08, gapSpread: 0.15, thinks: true},
+	},
+	{
+		name: "fallback", about: "a gateway that now and then switches model, at times in mid-stream",
+		model:  model{name: "fallback", prefill: 360 * ms, perThousand: 20 * ms, gap: 24 * ms, startSpread: 0.1, gapSpread: 0.12},
+		script: []twist{plain, fallBackMidway, plain, fallBackFirst, plain, plain, fallBackFirst, plain},
+	},
+	{
+		name: "rate-limited", about: "answers 429, with Retry-After, to every fourth request",
+		model:  model{name: "rate-limited", prefill: 320 * ms, perThousand: 20 * ms, gap: 24 * ms, startSpread: 0.1, gapSpread: 0.1},
+		script: []twist{plain, plain, refuse, plain},
+	},
+	{
+		name: "long-context", about: "250 ms more for each 1,000 prompt tokens that are not in its cache", timings: true,
+		model: model{name: "long-context", prefill: 150 * ms, perThousand: 250 * ms, gap: 26 * ms, startSpread: 0.03, gapSpread: 0.1},
+	},
+}
+
+// provider is what a server keeps of one provider.
+type provider struct {
+	name string
+	// plan answers the nth request, from 0.
+	plan   func(n uint64, r *request) plan
+	served atomic.Uint64
+	faults faults
+	// proxied is as in row.
+	proxied bool
+	// writes is nil unless the times of writes are kept.
+	writes *writeLog
+}
+
+func (r row) provider(seed uint64) *provider {
+	cache := newPrefixCache()
+	return &provider{name: r.name, proxied: r.proxied, plan: func(n uint64, req *request) plan {
+		if r.twist(n) == refuse {
+			return r.plan(seed, n, req, 0)
+		}
+		return r.plan(seed, n, req, cache.admit(req.prompt))
+	}}
+}
+
+func (r row) twist(n uint64) twist {
+	if len(r.script) == 0 {
+		return plain
+	}
+	return r.script[n%uint64(len(r.script))]
+}

@@ -1,0 +1,122 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const eventStream = "text/event-stream"
+
+// api is how one API spells a response. Only open, beginBlock and endBlock may be nil.
+type api struct {
+	contentType string
+	// reroutes says that a stream can change its model and id on the way.
+	reroutes bool
+
+	open, beginBlock, endBlock, finish func(*reply)
+	// delta adds to the last block.
+	delta func(r *reply, text string)
+	// fail sends an error inside the stream.
+	fail func(r *reply, message string)
+	// whole is the answer to a request that did not ask for a stream.
+	whole func(*reply) any
+	// problem is the body of an error status.
+	problem func(status int, message string) any
+}
+
+func (a *api) refuse(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, a.problem(status, message))
+}
+
+// block is a run of output of one kind.
+type block struct {
+	kind event.Output
+	text []byte
+}
+
+// reply turns a plan into bytes. It reads no clock and does no I/O.
+type reply struct {
+	plan
+	request *request
+	started time.Time
+	// made is when the latest event was due.
+	made   time.Time
+	blocks []block
+	// events counts those so far.
+	events int
+	out    bytes.Buffer
+}
+
+func (r *reply) step(f func(*reply)) {
+	if f != nil {
+		f(r)
+	}
+}
+
+func (r *reply) last() *block { return &r.blocks[len(r.blocks)-1] }
+
+// calledTool reports whether the output ends in a tool call.
+func (r *reply) calledTool() bool { return len(r.blocks) > 0 && r.last().kind == event.ToolCall }
+
+// add sends a piece.
+func (r *reply) add(p piece) {
+	a := r.request.api
+	if len(r.blocks) == 0 || r.last().kind != p.kind {
+		r.closeBlock()
+		r.blocks = append(r.blocks, block{kind: p.kind})
+		r.step(a.beginBlock)
+	}
+	a.delta(r, p.text)
+	r.last().text = append(r.last().text, p.text...)
+}
+
+func (r *reply) closeBlock() {
+	if len(r.blocks) > 0 {
+		r.step(r.request.api.endBlock)
+	}
+}
+
+// finishReason picks an API's word for how the output ended.
+func (r *reply) finishReason(stopped, capped, calledTool string) string {
+	switch {
+	case r.capped:
+		return capped
+	case r.calledTool():
+		return calledTool
+	}
+	return stopped
+}
+
+// line sends a line of JSON.
+func (r *reply) line(value any) {
+	r.events++
+	encoder := json.NewEncoder(&r.out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // these types always encode
+}
+
+// event sends a server-sent event, whose name may be empty.
+func (r *reply) event(name string, value any) {
+	if name != "" {
+		r.out.WriteString("event: " + name + "\n")
+	}
+	r.out.WriteString("data: ")
+	r.line(value)
+	r.out.WriteByte('\n')
+}
+
+// A recording keeps a tool call's text, but not where its name ends.
+const toolName = "tool"
+
+// toolArguments makes a call's text an object, for the APIs that send no fragments.
+func toolArguments(text string) json.RawMessage {
+	if len(text) > 0 && text[0] == '{' && json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	wrapped, _ := json.Marshal(map[string]string{"text": text})
+	return wrapped
+}

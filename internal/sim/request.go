@@ -1,0 +1,105 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// request is what a provider needs to know of a request in any API.
+type request struct {
+	api   *api
+	model string
+	// prompt is all the text, in the order in which an engine would read it.
+	prompt string
+	// maxTokens is 0 where there is no cap.
+	maxTokens int
+	stream    bool
+	// wantsUsage is the OpenAI family's stream_options.include_usage.
+	wantsUsage bool
+}
+
+func (r *request) promptTokens() int {
+	return max(1, (len(r.prompt)+charsPerToken-1)/charsPerToken)
+}
+
+// requestBody is the union of the six APIs' requests, whose fields do not clash.
+type requestBody struct {
+	Model         string
+	Stream        *bool
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+
+	System, Instructions, SystemInstruction prose
+	Messages, Prompt, Input, Contents       prose
+
+	MaxTokens           int `json:"max_tokens"`
+	MaxCompletionTokens int `json:"max_completion_tokens"`
+	MaxOutputTokens     int `json:"max_output_tokens"`
+	GenerationConfig    struct{ MaxOutputTokens int }
+	Options             struct {
+		NumPredict int `json:"num_predict"`
+	}
+}
+
+// prose is the text of a string, a message, a part, or a list of any of them.
+type prose string
+
+func (p *prose) UnmarshalJSON(data []byte) error {
+	var value any
+	if err := json.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	var text strings.Builder
+	gather(&text, value)
+	*p = prose(text.String())
+	return nil
+}
+
+func gather(text *strings.Builder, value any) {
+	switch value := value.(type) {
+	case string:
+		text.WriteString(value)
+	case []any:
+		for _, item := range value {
+			gather(text, item)
+		}
+	case map[string]any:
+		for _, field := range []string{"text", "content", "parts"} {
+			gather(text, value[field])
+		}
+	}
+}
+
+func readRequest(a *api, path string, body io.Reader) (*request, error) {
+	var b requestBody
+	// Only once the body is read to its end does the server notice a client that leaves.
+	data, err := io.ReadAll(body)
+	if err == nil {
+		err = json.Unmarshal(data, &b)
+	}
+	if err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return nil, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the request"), wrong.Value)
+		}
+		return nil, fmt.Errorf("cannot read the request as JSON: %w", err)
+	}
+	r := &request{
+		api:        a,
+		model:      b.Model,
+		prompt:     string(b.System + b.Instructions + b.SystemInstruction + b.Messages + b.Prompt + b.Input + b.Contents),
+		maxTokens:  max(0, cmp.Or(b.MaxCompletionTokens, b.MaxTokens, b.MaxOutputTokens, b.GenerationConfig.MaxOutputTokens, b.Options.NumPredict)),
+		stream:     orZero(b.Stream) || b.Stream == nil && a == &ollamaAPI,
+		wantsUsage: b.StreamOptions.IncludeUsage,
+	}
+	if a == &geminiAPI {
+		colon := strings.LastIndex(path, ":")
+		_, r.model, _ = strings.Cut(path[:colon], "/models/")
+		r.stream = strings.HasPrefix(path[colon:], ":stream")
+	}
+	return r, nil
+}

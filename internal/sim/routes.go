@@ -1,0 +1,143 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const largestRequest = 64 << 20
+
+// endpoints are known by how their paths end, so any base will do.
+var endpoints = []struct {
+	suffix string
+	api    *api
+}{
+	{"/chat/completions", &chatAPI},
+	{"/completions", &completionsAPI},
+	{"/responses", &responsesAPI},
+	{"/messages", &anthropicAPI},
+	{":streamGenerateContent", &geminiAPI},
+	{":generateContent", &geminiAPI},
+	{"/api/chat", &ollamaAPI},
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	arrived := time.Now()
+	p, path := s.byPath(strings.TrimSuffix(r.URL.Path, "/"))
+	for _, e := range endpoints {
+		if strings.HasSuffix(path, e.suffix) {
+			s.generate(w, r, p, e.api, path, arrived)
+			return
+		}
+	}
+	switch {
+	case !strings.HasSuffix(path, "/models") && !strings.HasSuffix(path, "/api/tags"):
+		chatAPI.refuse(w, http.StatusNotFound, "no such endpoint; try /PROVIDER/v1/chat/completions, or /v1/models for the providers")
+	case p != nil:
+		listModels(w, path, []string{p.name})
+	case atRoot(path):
+		listModels(w, path, s.names())
+	default:
+		chatAPI.refuse(w, http.StatusNotFound, s.unknown(firstSegment(path)))
+	}
+}
+
+// byPath finds the provider whose name leads the path, if any, and the rest of
+// the path. The longest wins, since a recorded name may hold slashes.
+func (s *Server) byPath(path string) (found *provider, rest string) {
+	rest = path
+	for _, p := range s.providers {
+		if after, ok := strings.CutPrefix(path, "/"+p.name+"/"); ok && len(after)+1 < len(rest) {
+			found, rest = p, "/"+after
+		}
+	}
+	return found, rest
+}
+
+func firstSegment(path string) string {
+	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return first
+}
+
+// atRoot tells a path that names no provider from one that misspells it.
+func atRoot(path string) bool {
+	switch firstSegment(path) {
+	case "v1", "v1beta", "api", "openai", "chat", "completions", "responses", "messages", "models":
+		return true
+	}
+	return false
+}
+
+func (s *Server) unknown(name string) string {
+	return fmt.Sprintf("model %q does not exist; choose from %s", name, strings.Join(s.names(), ", "))
+}
+
+func (s *Server) generate(w http.ResponseWriter, r *http.Request, p *provider, a *api, path string, arrived time.Time) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		a.refuse(w, http.StatusMethodNotAllowed, "this endpoint takes POST")
+		return
+	}
+	req, err := readRequest(a, path, http.MaxBytesReader(w, r.Body, largestRequest))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		a.refuse(w, http.StatusRequestEntityTooLarge, "the request is larger than the limit of 64 MiB")
+		return
+	} else if err != nil {
+		a.refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	asked := firstSegment(path)
+	if p == nil && atRoot(path) {
+		asked = req.model
+		p = cmp.Or(s.find(asked), s.find(strings.TrimPrefix(asked, "sim/")), s.anyModel)
+	}
+	if p == nil {
+		a.refuse(w, http.StatusNotFound, s.unknown(asked))
+		return
+	}
+	play(r.Context(), w, p, req, arrived)
+}
+
+// listModels answers in the shapes of OpenAI, Anthropic and Gemini at once, or else in Ollama's.
+func listModels(w http.ResponseWriter, path string, names []string) {
+	type listed struct {
+		ID          string    `json:"id"`
+		Object      string    `json:"object"`
+		Type        string    `json:"type"`
+		OwnedBy     string    `json:"owned_by"`
+		DisplayName string    `json:"display_name"`
+		Created     int64     `json:"created"`
+		CreatedAt   time.Time `json:"created_at"`
+	}
+	type named struct {
+		Name  string `json:"name"`
+		Model string `json:"model,omitempty"`
+	}
+	var list struct {
+		Object  string   `json:"object,omitempty"`
+		Data    []listed `json:"data,omitempty"`
+		HasMore bool     `json:"has_more"`
+		Models  []named  `json:"models"`
+	}
+	for _, name := range names {
+		if strings.HasSuffix(path, "/tags") {
+			list.Models = append(list.Models, named{name, name})
+			continue
+		}
+		list.Object = "list"
+		list.Data = append(list.Data, listed{name, "model", "model", "tokbeat", name, 0, time.Unix(0, 0).UTC()})
+		list.Models = append(list.Models, named{Name: "models/" + name})
+	}
+	writeJSON(w, http.StatusOK, list)
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // fails only where the client has gone
+}
