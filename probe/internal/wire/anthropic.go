@@ -1,0 +1,148 @@
+package wire
+
+import (
+	"regexp"
+
+	"github.com/valyala/fastjson"
+)
+
+var anthropic = protocol{
+	api: Anthropic, title: "Anthropic Messages", version: "/v1", paths: []string{"/messages"},
+	models: "/models", modelsQuery: "limit=1000", keyHeader: "X-Api-Key",
+	body: anthropicBody,
+	owns: func(v *fastjson.Value) bool {
+		switch string(v.GetStringBytes("type")) {
+		case "message_start", "content_block_start", "content_block_delta", "message_delta", "message_stop":
+			return true
+		}
+		return isMessage(v)
+	},
+	whole: isMessage,
+	read:  readAnthropic,
+}
+
+// budgetedClaude matches the models up to 4.5, which take a thinking budget. Later ones take an effort.
+var budgetedClaude = regexp.MustCompile(`claude-3|claude-[a-z]+-4([-.][015](\D|$)|[-@]20\d{6}|$)`)
+
+type anthropicRequest struct {
+	Model       string    `json:"model"`
+	MaxTokens   int       `json:"max_tokens,omitzero"`
+	Stream      bool      `json:"stream"`
+	System      any       `json:"system,omitempty"`
+	Messages    []Message `json:"messages"`
+	Temperature *float64  `json:"temperature,omitempty"`
+	Thinking    struct {
+		Type    string `json:"type"`
+		Budget  int    `json:"budget_tokens,omitzero"`
+		Display string `json:"display,omitzero"`
+	} `json:"thinking,omitzero"`
+	Output struct {
+		Effort string `json:"effort"`
+	} `json:"output_config,omitzero"`
+}
+
+type textBlock struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Cache struct {
+		Type string `json:"type"`
+	} `json:"cache_control"`
+}
+
+func cachedText(text string) []textBlock {
+	block := textBlock{Type: "text", Text: text}
+	block.Cache.Type = "ephemeral"
+	return []textBlock{block}
+}
+
+func anthropicBody(_ Endpoint, r Request) (any, error) {
+	body := anthropicRequest{Model: r.Model, MaxTokens: r.MaxTokens, Stream: true, Messages: r.Messages, Temperature: r.Temperature}
+	if r.System != "" {
+		if body.System = r.System; r.Cache {
+			body.System = cachedText(r.System)
+		}
+	}
+	switch {
+	case r.Reasoning == "":
+	case r.Reasoning == "none":
+		body.Thinking.Type = "disabled"
+	case budgetedClaude.MatchString(r.Model):
+		// The budget has to be below the cap and has a minimum, so a small cap is raised to make room.
+		least := thinkingBudgets["minimal"]
+		body.Thinking.Type, body.Thinking.Budget = "enabled", max(least, min(thinkingBudgets[r.Reasoning], r.MaxTokens*3/4))
+		if body.MaxTokens <= least {
+			body.MaxTokens = least + max(r.MaxTokens, 1)
+		}
+	default:
+		body.Thinking.Type, body.Thinking.Display = "adaptive", "summarized"
+		if body.Output.Effort = r.Reasoning; r.Reasoning == "minimal" {
+			body.Output.Effort = "low"
+		}
+	}
+	return body, nil
+}
+
+func isMessage(v *fastjson.Value) bool { return string(v.GetStringBytes("type")) == "message" }
+
+func readAnthropic(s *stream, v *fastjson.Value) {
+	switch string(v.GetStringBytes("type")) {
+	case "content_block_delta":
+		delta := v.Get("delta")
+		add(&s.answer, delta.Get("text"))
+		add(&s.reasoning, delta.Get("thinking"))
+		add(&s.tool, delta.Get("partial_json"))
+		// Some compatible servers close all their blocks only at the end.
+		if len(s.answer) > 0 {
+			s.think(false)
+		}
+	case "content_block_start":
+		block := v.Get("content_block")
+		kind := string(block.GetStringBytes("type"))
+		s.think(kind == "thinking" || kind == "redacted_thinking")
+		add(&s.answer, block.Get("text"))
+		add(&s.reasoning, block.Get("thinking"))
+		s.addCall(block.Get("name"), block.Get("input"))
+	case "content_block_stop":
+		s.think(false)
+	case "message_start":
+		readMessage(s, v.Get("message"))
+	case "message_delta":
+		s.finishWith(v.Get("delta", "stop_reason"))
+		readInput(s, v.Get("usage"))
+		readOutput(s, v.Get("usage"))
+	case "message_stop":
+		s.finished, s.terminal = true, true
+	case "message":
+		s.finishWith(v.Get("stop_reason"))
+		readMessage(s, v)
+		readOutput(s, v.Get("usage"))
+	default:
+		s.keepAlive(v)
+	}
+}
+
+// readMessage leaves out the output count, which is a placeholder at the start of a stream.
+func readMessage(s *stream, message *fastjson.Value) {
+	s.route.noteID(message.Get("id"))
+	s.route.note(&s.route.Model, message.Get("model"))
+	s.route.note(&s.route.Provider, message.Get("provider"))
+	readInput(s, message.Get("usage"))
+}
+
+func readInput(s *stream, v *fastjson.Value) {
+	u := s.usage
+	u.cacheApart = true
+	u.prompt.take(v.Get("input_tokens"))
+	u.cached.take(v.Get("cache_read_input_tokens"))
+	u.written.take(v.Get("cache_creation_input_tokens"))
+	// Gateways send zeros for what they do not know.
+	if v.GetInt("input_tokens")+v.GetInt("cache_read_input_tokens")+v.GetInt("cache_creation_input_tokens") > 0 {
+		s.usage = u
+	}
+}
+
+func readOutput(s *stream, v *fastjson.Value) {
+	s.usage.output.take(v.Get("output_tokens"))
+	s.usage.reasoning.take(v.Get("output_tokens_details", "thinking_tokens"))
+	s.usage.readCost(v)
+}

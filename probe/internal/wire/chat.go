@@ -1,0 +1,205 @@
+package wire
+
+import (
+	"strings"
+	"time"
+
+	openai "github.com/sashabaranov/go-openai"
+	"github.com/valyala/fastjson"
+)
+
+var chat = protocol{
+	api: Chat, title: "Chat Completions", version: "/v1", paths: []string{"/chat/completions"}, models: "/models", sentinel: true,
+	body: chatBody,
+	owns: func(v *fastjson.Value) bool { return field(firstChoice(v), "delta", "message") != nil },
+	whole: func(v *fastjson.Value) bool {
+		return field(firstChoice(v), "message") != nil && string(v.GetStringBytes("object")) != "chat.completion.chunk"
+	},
+	read: func(s *stream, v *fastjson.Value) { readEnvelope(s, v, readDelta) },
+}
+
+var chatUsage = usageNames{"prompt_tokens", "prompt_tokens_details", "completion_tokens", "completion_tokens_details"}
+
+// chatRequest overrides what go-openai cannot say: a temperature of 0, and cache_control.
+type chatRequest struct {
+	openai.ChatCompletionRequest
+	Messages    []any    `json:"messages"`
+	Temperature *float64 `json:"temperature,omitempty"`
+}
+
+func chatBody(_ Endpoint, r Request) (any, error) {
+	body := chatRequest{Temperature: r.Temperature}
+	body.ChatCompletionRequest = openai.ChatCompletionRequest{
+		Model: r.Model, Stream: true, StreamOptions: r.streamOptions(), ReasoningEffort: r.Reasoning,
+	}
+	if r.CapField == MaxCompletionTokens {
+		body.MaxCompletionTokens = r.MaxTokens
+	} else {
+		body.MaxTokens = r.MaxTokens
+	}
+	for _, m := range r.withSystem() {
+		body.Messages = append(body.Messages, m)
+	}
+	// Gateways pass the mark on to Claude, which needs it; other servers may reject it.
+	if r.Cache && r.System != "" && strings.Contains(strings.ToLower(r.Model), "claude") {
+		body.Messages[0] = struct {
+			Role    string      `json:"role"`
+			Content []textBlock `json:"content"`
+		}{"system", cachedText(r.System)}
+	}
+	return body, nil
+}
+
+func (r Request) streamOptions() *openai.StreamOptions {
+	if r.OmitStreamOptions {
+		return nil
+	}
+	return &openai.StreamOptions{IncludeUsage: true}
+}
+
+func firstChoice(v *fastjson.Value) *fastjson.Value { return first(v.Get("choices")) }
+
+func first(list *fastjson.Value) *fastjson.Value {
+	if items := list.GetArray(); len(items) > 0 {
+		return items[0]
+	}
+	return nil
+}
+
+// readEnvelope reads what Chat Completions and Completions share, with all that
+// compatible servers add to it, in one pass over the fields.
+func readEnvelope(s *stream, v *fastjson.Value, readOutput func(*stream, *fastjson.Value)) {
+	if !v.Exists("choices") && !v.Exists("usage") {
+		s.keepAlive(v)
+		readExtensions(s, v)
+		return
+	}
+	v.GetObject().Visit(func(name []byte, value *fastjson.Value) {
+		switch string(name) {
+		case "id":
+			s.route.noteID(value)
+		case "model":
+			s.route.note(&s.route.Model, value)
+		case "provider":
+			s.route.note(&s.route.Provider, value)
+		case "system_fingerprint":
+			s.route.note(&s.route.Fingerprint, value)
+		case "choices":
+			if choice := first(value); choice != nil {
+				readOutput(s, choice)
+				readFinish(s, choice)
+			}
+		case "usage":
+			readChatUsage(s, value)
+		default:
+			readExtension(s, name, value)
+		}
+	})
+}
+
+func readFinish(s *stream, choice *fastjson.Value) {
+	if carriesError(choice) {
+		s.fail(choice)
+	}
+	if s.finishWith(choice.Get("finish_reason")) && (s.finish == "error" || s.finish == "abort") {
+		s.failWith(Failure{Message: "the server stopped with the finish reason " + s.finish})
+	}
+}
+
+func readChatUsage(s *stream, v *fastjson.Value) {
+	if v.GetObject() != nil {
+		s.usage.read(v, chatUsage)
+		readPhases(s, v)
+	}
+}
+
+// readPhases reads Groq's and Cerebras's timings.
+func readPhases(s *stream, v *fastjson.Value) {
+	s.timings.queue.take(v.Get("queue_time"), time.Second)
+	s.timings.prefill.take(v.Get("prompt_time"), time.Second)
+	s.timings.decode.take(v.Get("completion_time"), time.Second)
+}
+
+func readExtensions(s *stream, v *fastjson.Value) {
+	v.GetObject().Visit(func(name []byte, value *fastjson.Value) { readExtension(s, name, value) })
+}
+
+// readExtension reads a field that only one provider sends.
+func readExtension(s *stream, name []byte, v *fastjson.Value) {
+	switch string(name) {
+	case "x_groq":
+		readChatUsage(s, v.Get("usage"))
+		if carriesError(v) {
+			s.fail(v)
+		}
+	case "time_info": // Cerebras
+		readPhases(s, v)
+	case "timings": // llama.cpp
+		s.timings.prefill.take(v.Get("prompt_ms"), time.Millisecond)
+		s.timings.decode.take(v.Get("predicted_ms"), time.Millisecond)
+		s.usage.cached.take(v.Get("cache_n"))
+		s.usage.computed.take(v.Get("prompt_n"))
+		s.usage.predicted.take(v.Get("predicted_n"))
+	case "perf_metrics": // Fireworks
+		s.timings.firstToken.take(v.Get("server-time-to-first-token"), time.Second)
+		s.timings.queue.take(v.Get("prefill-queue-duration"), time.Second)
+		s.timings.prefill.take(v.Get("prefill-duration"), time.Second)
+		s.timings.decode.take(v.Get("generation-duration"), time.Second)
+		s.usage.cached.take(v.Get("cached-prompt-tokens"))
+	case "latency_checkpoint": // Azure
+		s.timings.firstToken.take(v.Get("service_ttft_ms"), time.Millisecond)
+	case "openrouter_metadata":
+		s.route.noteAttempts(v.Get("attempt"))
+	}
+}
+
+func readDelta(s *stream, choice *fastjson.Value) {
+	// Servers send the same reasoning under up to three names.
+	var reasoning, details *fastjson.Value
+	choice.GetObject("delta").Visit(func(name []byte, v *fastjson.Value) {
+		switch string(name) {
+		case "content":
+			readContent(s, v)
+		case "reasoning_content", "reasoning", "reasoning_text":
+			if len(v.GetStringBytes()) > 0 {
+				reasoning = v
+			}
+		case "reasoning_details":
+			details = v
+		case "refusal":
+			add(&s.refusal, v)
+		case "tool_calls":
+			readToolCalls(s, v)
+		case "function_call":
+			s.addCall(v.Get("name"), v.Get("arguments"))
+		case "provider_metadata": // Vercel
+			s.route.note(&s.route.Provider, v.Get("gateway", "routing", "finalProvider"))
+			s.route.noteAttempts(v.Get("gateway", "routing", "totalProviderAttemptCount"))
+			s.usage.readCost(v.Get("gateway"))
+		}
+	})
+	if add(&s.reasoning, reasoning); reasoning == nil {
+		for _, detail := range details.GetArray() {
+			add(&s.reasoning, field(detail, "text", "summary"))
+		}
+	}
+}
+
+// readContent takes a string or, as from Mistral, a list of typed parts.
+func readContent(s *stream, v *fastjson.Value) {
+	add(&s.answer, v)
+	for _, part := range v.GetArray() {
+		if string(part.GetStringBytes("type")) == "thinking" {
+			s.reasoning = appendText(s.reasoning, field(part, "thinking", "text"), false)
+		} else {
+			s.answer = appendText(s.answer, part, false)
+		}
+	}
+}
+
+func readToolCalls(s *stream, calls *fastjson.Value) {
+	for _, call := range calls.GetArray() {
+		tool := field(call, "function", "custom")
+		s.addCall(tool.Get("name"), field(tool, "arguments", "input"))
+	}
+}

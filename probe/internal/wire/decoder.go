@@ -1,0 +1,259 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	sentinel = "[DONE]"
+	checkURL = "check that the URL is the API's, and that no proxy answers in its place"
+)
+
+// capReasons are the finish reasons that mean the token cap.
+var capReasons = []string{"length", "max_tokens", "max_output_tokens"}
+
+// Decoder turns the body of one successful response into events. It is not
+// safe for concurrent use.
+type Decoder struct {
+	protocol *protocol
+	framer   framer
+	parser   fastjson.Parser
+	stream   stream
+	out      output
+
+	// payloads counts the JSON events, and recognised says that one was this API's.
+	payloads   int
+	recognised bool
+	// whole says that the body was one answer, and shut that [DONE] has come.
+	whole, shut bool
+	refused     error
+	done        bool
+	doneAt      time.Duration
+}
+
+// Result is how a stream ended, as far as its body tells.
+type Result struct {
+	// End is Truncated where the body stopped unfinished. A caller that stopped
+	// it puts its own reason there: a timeout, a cancellation or an overrun.
+	End event.End
+	// At is when the terminal event arrived, or else the time given to Close.
+	At time.Duration
+	// Failure is the error that the body carried, if the outcome is StreamError.
+	Failure Failure
+	// Capped says that the token cap ended the output.
+	Capped bool
+}
+
+// NewDecoder returns a decoder that hands chunk, life and route events to
+// emit, with Kind, At and the payload set. Scrub is as for ReadFailure, and is
+// used on errors only.
+func NewDecoder(api API, emit func(event.Event), scrub func(string) string) *Decoder {
+	d := &Decoder{protocol: api.protocol(), stream: stream{scrub: scrub}, out: output{emit: emit}}
+	d.framer.deliver = d.frame
+	return d
+}
+
+// Feed takes the next bytes of the body, decompressed, and the time at which
+// they arrived. It does not keep p.
+func (d *Decoder) Feed(p []byte, at time.Duration) {
+	if d.refused == nil {
+		d.refuse(d.framer.feed(p, at), at)
+	}
+}
+
+// Done reports whether a terminal event or an error has come, or the body was
+// refused. Usage or an error that is fed after a terminal event still counts.
+func (d *Decoder) Done() bool { return d.done }
+
+// Refused reports whether the body is not this API's or is past a limit, so
+// that there is no point in reading on.
+func (d *Decoder) Refused() bool { return d.refused != nil }
+
+// Finished reports whether the output is complete, though usage and a terminal
+// event may be yet to come.
+func (d *Decoder) Finished() bool { return d.stream.finished }
+
+func (d *Decoder) refuse(err error, at time.Duration) {
+	if d.refused = err; err != nil {
+		d.end(at)
+	}
+}
+
+func (d *Decoder) end(at time.Duration) {
+	if !d.done {
+		d.done, d.doneAt = true, at
+	}
+}
+
+func (d *Decoder) frame(f frame) error {
+	switch {
+	case f.framing == comment:
+		d.alive(event.KeepAlive, f.at)
+		return nil
+	case string(f.data) == sentinel:
+		d.shut, d.stream.finished = true, d.stream.finished || d.protocol.sentinel
+		d.end(f.at)
+		return nil
+	}
+	v, err := parseWith(&d.parser, f.data)
+	switch {
+	case err == nil && v.Type() == fastjson.TypeObject:
+		return d.payload(v, f)
+	case f.isError:
+		d.stream.failWith(ReadFailure(f.data, d.stream.scrub))
+		d.end(f.at)
+	case errors.Is(err, errManyValues):
+		return err
+	case err != nil && f.data[0] == '{' && !d.done:
+		// Output may have been lost with it, so the figures could not be trusted.
+		return fmt.Errorf("%w: %s", err, shorten(string(f.data), d.stream.scrub))
+	default:
+		d.alive(event.KeepAlive, f.at)
+	}
+	return nil
+}
+
+func (d *Decoder) payload(v *fastjson.Value, f frame) error {
+	s := &d.stream
+	d.payloads++
+	s.begin()
+	failed := f.isError || carriesError(v)
+	if failed {
+		s.fail(v)
+	}
+	if !d.recognised {
+		if err := d.recognise(v, f, failed); err != nil {
+			return err
+		}
+	}
+	d.protocol.read(s, v)
+	if route, ok := s.route.settle(); ok {
+		d.out.send(event.Event{Kind: event.KindRoute, At: f.at, Route: route})
+	}
+	d.report(f)
+	if s.terminal || s.failed || d.whole {
+		d.end(f.at)
+	}
+	return nil
+}
+
+// recognise looks at the first events for whose they are.
+func (d *Decoder) recognise(v *fastjson.Value, f frame, failed bool) error {
+	if d.recognised = d.protocol.owns(v); d.recognised {
+		d.whole = f.framing == bare && d.payloads == 1 && d.protocol.whole(v)
+		return nil
+	}
+	for _, other := range protocols {
+		if !failed && other.owns(v) {
+			err := fmt.Errorf("the server speaks the %s API, not %s", other.title, d.protocol.title)
+			return hint.Add(err, "try --api %s", other.api)
+		}
+	}
+	if f.framing != sse && !failed && !v.Exists("choices") {
+		return fmt.Errorf("the answer is JSON, but not the %s API's: %s", d.protocol.title, jsonFailure(v, d.stream.scrub).Message)
+	}
+	return nil
+}
+
+// report emits what the event held: at most one chunk, or else a sign of life.
+func (d *Decoder) report(f frame) {
+	s := &d.stream
+	chunk, ok := s.chunk()
+	if !ok || d.whole || d.shut {
+		if !s.terminal && !s.failed && !d.whole {
+			d.alive(s.sign, f.at)
+		}
+		return
+	}
+	if s.sign == event.ThinkingOpened || s.sign == event.ThinkingClosed {
+		d.alive(s.sign, f.at)
+	}
+	chunk.Bytes = f.size
+	d.out.chunk(chunk, f.at)
+	// No chunk may come after the end.
+	d.doneAt = max(d.doneAt, f.at)
+}
+
+func (d *Decoder) alive(sign event.Sign, at time.Duration) {
+	if !d.done {
+		d.out.life(sign, at)
+	}
+}
+
+// Close emits what was held back, and judges the stream. Call it once, with
+// the time at which the body ended or was given up.
+func (d *Decoder) Close(at time.Duration) Result {
+	if d.refused == nil {
+		d.refuse(d.framer.flush(), at)
+	}
+	d.out.release(false)
+	if d.done {
+		at = d.doneAt
+	}
+	s := &d.stream
+	r := Result{At: at, Failure: s.failure, Capped: slices.Contains(capReasons, strings.ToLower(s.finish))}
+	r.End = d.judge(r.Capped)
+	r.End.Finish = s.finish
+	r.End.Usage = s.usage.uniform(d.out.chunks > 0, d.out.answered)
+	r.End.Timings = s.timings.event()
+	return r
+}
+
+func (d *Decoder) judge(capped bool) event.End {
+	s := &d.stream
+	stray := ReadFailure(d.framer.stray, s.scrub).Message
+	switch {
+	case s.failed:
+		return event.End{Outcome: event.StreamError, Error: cmp.Or(s.failure.Message, "the server reported an error and gave no reason")}
+	case d.framer.page:
+		return badResponse("the answer is a web page", stray, checkURL)
+	case errors.Is(d.refused, errNoEvents), d.refused == nil && d.payloads == 0 && !s.finished && stray != "":
+		return badResponse(errNoEvents.Error(), stray, checkURL)
+	case d.refused != nil:
+		return badResponse(d.refused.Error(), "", cmp.Or(hint.Of(d.refused), checkURL))
+	case d.whole:
+		return event.End{
+			Outcome: event.NotStreamed, Error: "the answer came as one JSON object, not as a stream",
+			Hint: "check that the server, and any gateway before it, supports streaming for this model",
+		}
+	case !s.finished && !d.recognised && (s.unknown > 0 || d.framer.inArray):
+		return badResponse(fmt.Sprintf("no event was one of the %s API", d.protocol.title), "", "check the URL and --api")
+	case !s.finished:
+		return d.truncated(stray)
+	case d.out.chunks == 0:
+		return s.empty(capped)
+	}
+	return event.End{Outcome: event.OK}
+}
+
+func (d *Decoder) truncated(stray string) event.End {
+	what := "the stream ended before it had finished"
+	if d.out.chunks == 0 {
+		what = "the stream ended before any output"
+	}
+	return event.End{
+		Outcome: event.Truncated, Error: withDetail(what, stray),
+		Hint: "look for a crash in the server's log, or a timeout in a proxy before it",
+	}
+}
+
+func badResponse(what, detail, remedy string) event.End {
+	return event.End{Outcome: event.BadResponse, Error: withDetail(what, detail), Hint: remedy}
+}
+
+func withDetail(what, detail string) string {
+	if detail == "" {
+		return what
+	}
+	return what + ": " + detail
+}

@@ -1,0 +1,182 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tokbeat/tokbeat/internal/hint"
+)
+
+const (
+	azureDeployments = "/openai/deployments/"
+	// Older versions make Azure buffer its streams.
+	azureVersion     = "api-version=2024-10-21"
+	anthropicVersion = "2023-06-01"
+)
+
+var (
+	azureHost   = regexp.MustCompile(`(?i)\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$`)
+	versionPart = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
+)
+
+// Endpoint is where one API is served.
+type Endpoint struct {
+	API API
+	// Model is the one that the URL itself names, as Gemini's and Azure's can.
+	Model string
+
+	// origin has the scheme, the user and the host.
+	origin string
+	// base and path are escaped, and together make the endpoint's path.
+	base, path string
+	query      string
+	azure      bool
+}
+
+// NewEndpoint reads a base URL or a full endpoint. An empty api means the
+// endpoint's, else chat. Errors leave out the URL, which may hold a secret.
+func NewEndpoint(rawURL, api string) (Endpoint, error) {
+	u, err := url.Parse(strings.TrimSpace(rawURL))
+	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return Endpoint{}, hint.Add(errors.New("the URL is not an http or https address"), "write it like http://localhost:8000/v1")
+	}
+	path := strings.TrimRight(u.EscapedPath(), "/")
+	own, base, full := cutEndpoint(path)
+	e := Endpoint{
+		API:    cmp.Or(own, Chat),
+		origin: (&url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host}).String(),
+		base:   base,
+		path:   path[len(base):],
+		query:  u.RawQuery,
+	}
+	if api != "" {
+		if e.API, err = ParseAPI(api); err != nil {
+			return Endpoint{}, err
+		}
+	}
+	p := e.API.protocol()
+	if !full {
+		e.path = p.paths[0]
+	}
+	switch e.API {
+	case Gemini:
+		e.fitGemini(!full || own == Gemini)
+	case Ollama:
+		if !full {
+			e.base = strings.TrimSuffix(e.base, "/api")
+		}
+	case Chat, Completions, Responses:
+		e.fitAzure(azureHost.MatchString(u.Hostname()), full)
+	}
+	if path == "" && e.base == "" {
+		e.base = p.version
+	}
+	return e, nil
+}
+
+// fitGemini takes the model out of the path, and asks for server-sent events.
+func (e *Endpoint) fitGemini(ownPath bool) {
+	if !ownPath {
+		return
+	}
+	e.path = gemini.paths[0]
+	if i := strings.LastIndex(e.base, "/models/"); i >= 0 {
+		e.base, e.Model = e.base[:i], unescape(e.base[i+len("/models/"):])
+	}
+	e.base = strings.TrimSuffix(e.base, "/models")
+}
+
+func (e *Endpoint) fitAzure(host, full bool) {
+	_, deployment, named := strings.Cut(e.base, azureDeployments)
+	e.azure = host || named
+	switch {
+	case named:
+		e.Model = unescape(deployment)
+		e.query = withParameter(e.query, azureVersion)
+	case host && !full && (e.base == "" || e.base == "/openai"):
+		e.base = "/openai/v1"
+	}
+}
+
+// URL is where a request for the model goes.
+func (e Endpoint) URL(model string) string {
+	if e.API != Gemini || e.path != gemini.paths[0] {
+		return e.join(e.base+e.path, e.query)
+	}
+	name := url.URL{Path: "/models/" + strings.TrimPrefix(cmp.Or(model, e.Model), "models/")}
+	return e.join(e.base+name.EscapedPath()+e.path, withParameter(e.query, "alt=sse"))
+}
+
+// ModelsURL is where the server lists its models.
+func (e Endpoint) ModelsURL() string {
+	p, base := e.API.protocol(), e.base
+	if root, _, ok := strings.Cut(base, azureDeployments); ok {
+		base = root + "/openai"
+	}
+	pairs := slices.DeleteFunc(strings.Split(e.query, "&"), func(pair string) bool { return pair == "alt=sse" })
+	return e.join(base+p.models, withParameter(strings.Join(pairs, "&"), p.modelsQuery))
+}
+
+// WithVersion adds the API's usual /v1 or /v1beta to a base that has no
+// version. It reports whether there was anything to add.
+func (e Endpoint) WithVersion() (Endpoint, bool) {
+	version := e.API.protocol().version
+	if version == "" || e.azure || versionPart.MatchString(e.base) {
+		return e, false
+	}
+	e.base += version
+	return e, true
+}
+
+// Header holds what the API needs on any request. The key, if there is one,
+// goes bare in keyHeader or else in the API's own way.
+func (e Endpoint) Header(key, keyHeader string) http.Header {
+	h := http.Header{"Content-Type": {"application/json"}}
+	if e.API == Anthropic {
+		h.Set("Anthropic-Version", anthropicVersion)
+	}
+	// Azure takes an Entra token, which is a JWT, only as a bearer token.
+	if e.azure && !strings.HasPrefix(key, "eyJ") {
+		keyHeader = cmp.Or(keyHeader, "Api-Key")
+	}
+	switch keyHeader = cmp.Or(keyHeader, e.API.protocol().keyHeader); {
+	case key == "":
+	case keyHeader == "":
+		h.Set("Authorization", "Bearer "+key)
+	default:
+		h.Set(keyHeader, key)
+	}
+	return h
+}
+
+func (e Endpoint) join(path, query string) string {
+	if query == "" {
+		return e.origin + path
+	}
+	return e.origin + path + "?" + query
+}
+
+// withParameter adds name=value unless the name is there. The rest stays byte
+// for byte, since a query may be signed.
+func withParameter(query, pair string) string {
+	name, _, _ := strings.Cut(pair, "=")
+	switch {
+	case pair == "" || strings.Contains("&"+query, "&"+name+"="):
+		return query
+	case query == "":
+		return pair
+	}
+	return query + "&" + pair
+}
+
+func unescape(segment string) string {
+	if plain, err := url.PathUnescape(segment); err == nil {
+		return plain
+	}
+	return segment
+}

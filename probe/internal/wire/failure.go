@@ -1,0 +1,194 @@
+package wire
+
+import (
+	"cmp"
+	"html"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+)
+
+const (
+	// MaxErrorBody is as much of an error's body as is worth reading.
+	MaxErrorBody = 64 << 10
+	// maxMessage is in code points.
+	maxMessage = 300
+)
+
+var (
+	headings = []*regexp.Regexp{regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title`), regexp.MustCompile(`(?is)<h1[^>]*>(.*?)</h1`)}
+	markup   = regexp.MustCompile(`(?is)<script.*?</script>|<style.*?</style>|<[^>]*>`)
+	refusal  = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecogni[sz]ed|unexpected|extra.(input|field|forbidden)|not (permitted|allowed)|additional propert|deprecated`)
+	tryAgain = regexp.MustCompile(`(?i)(?:try again|retry) in ((?:[0-9.]+(?:ms|s|m|h))+)`)
+)
+
+// statusWords give the status that an error's type or code stands for. The first match wins.
+var statusWords = []struct {
+	word   string
+	status int
+}{
+	{"rate_limit", 429}, {"too_many_requests", 429}, {"resource_exhausted", 429}, {"quota", 429},
+	{"overloaded", 529}, {"over_capacity", 503}, {"unavailable", 503}, {"timeout", 504}, {"deadline", 504},
+	{"authentication", 401}, {"invalid_api_key", 401}, {"permission", 403}, {"not_found", 404},
+	{"invalid_request", 400}, {"invalid_argument", 400}, {"server_error", 500}, {"api_error", 500}, {"internal", 500},
+}
+
+// Failure is an error as a server told it.
+type Failure struct {
+	// Message is one short line. It is empty where the server said nothing.
+	Message string
+	// Status is the HTTP status that the error's own code or type stands for, or 0.
+	Status int
+	// RetryAfter is the wait that the body asks for, or 0.
+	RetryAfter time.Duration
+
+	// full is the message uncut, with the parameter that it blames.
+	full string
+}
+
+// ReadFailure reads the body of a response that was not a success. Scrub, if
+// not nil, removes secrets from the message before it is shortened, because a
+// secret that has been cut in two can no longer be found.
+func ReadFailure(body []byte, scrub func(string) string) Failure {
+	raw := strings.TrimSpace(strings.TrimPrefix(string(body[:min(len(body), MaxErrorBody)]), "\ufeff"))
+	payload := raw
+	// Some servers frame an error as the stream that was asked for.
+	if _, data, ok := strings.Cut("\n"+raw, "\ndata:"); ok {
+		payload, _, _ = strings.Cut(data, "\n")
+	}
+	if v, err := parse([]byte(payload)); err == nil {
+		return jsonFailure(v, scrub)
+	}
+	if strings.HasPrefix(raw, "<") {
+		raw = pageText(raw)
+	}
+	return Failure{Message: shorten(raw, scrub), full: raw}
+}
+
+// Rejects reports whether the server refused a request for having this field:
+// StreamOptions, MaxTokens or MaxCompletionTokens. To refuse a cap's value is not to refuse the field.
+func (f Failure) Rejects(name string) bool {
+	if name == StreamOptions {
+		return strings.Contains(f.full, name) || strings.Contains(f.full, "include_usage")
+	}
+	return strings.Contains(f.full, name) && refusal.MatchString(f.full)
+}
+
+func jsonFailure(v *fastjson.Value, scrub func(string) string) Failure {
+	if list := v.GetArray(); len(list) > 0 {
+		v = list[0]
+	}
+	message := messageOf(v)
+	if inner := v.Get("error"); inner.GetObject() != nil {
+		v = inner
+	}
+	// OpenRouter keeps the upstream's own words apart.
+	if raw := text(v.Get("metadata", "raw")); raw != "" {
+		if upstream, err := parse([]byte(raw)); err == nil {
+			raw = cmp.Or(messageOf(upstream), raw)
+		}
+		message += ": " + raw
+	}
+	if message == "" && v.Type() != fastjson.TypeNull {
+		message = v.String()
+	}
+	return Failure{
+		Message:    shorten(message, scrub),
+		Status:     statusOf(v),
+		RetryAfter: retryDelay(v, message),
+		full:       message + " " + text(v.Get("param")),
+	}
+}
+
+func messageOf(v *fastjson.Value) string {
+	var parts []string
+	for _, item := range v.GetArray() {
+		if message := messageOf(item); message != "" {
+			parts = append(parts, message)
+		}
+	}
+	if v.GetObject() == nil {
+		return cmp.Or(text(v), strings.Join(parts, "; "))
+	}
+	// Where error is a string beside a message, it is only the name of the status.
+	for _, name := range []string{"message", "Message", "error", "detail", "errors", "msg", "title"} {
+		if message := messageOf(v.Get(name)); message != "" {
+			if place := v.GetArray("loc"); len(place) > 0 {
+				return placeOf(place) + ": " + message
+			}
+			return message
+		}
+	}
+	return ""
+}
+
+// placeOf spells the field that a Python server's validation blames.
+func placeOf(place []*fastjson.Value) string {
+	var names []string
+	for _, name := range place {
+		names = append(names, cmp.Or(text(name), name.String()))
+	}
+	return strings.TrimPrefix(strings.Join(names, "."), "body.")
+}
+
+func statusOf(v *fastjson.Value) int {
+	var words string
+	for _, name := range []string{"code", "status_code", "status", "type"} {
+		if n, ok := number(v.Get(name)); ok && n >= http.StatusBadRequest && n < 600 {
+			return int(n)
+		}
+		words += strings.ToLower(text(v.Get(name))) + " "
+	}
+	for _, s := range statusWords {
+		if strings.Contains(words, s.word) {
+			return s.status
+		}
+	}
+	return 0
+}
+
+// retryDelay reads Gemini's RetryInfo, or else a sentence such as "try again in 1.5s".
+func retryDelay(v *fastjson.Value, message string) time.Duration {
+	var delay string
+	if said := tryAgain.FindStringSubmatch(message); said != nil {
+		delay = said[1]
+	}
+	for _, detail := range v.GetArray("details") {
+		delay = cmp.Or(text(detail.Get("retryDelay")), delay)
+	}
+	d, _ := time.ParseDuration(delay) // 0 for anything else
+	return min(max(d, 0), maxSpan)
+}
+
+// pageText gives a web page's title, else its heading, else its words.
+func pageText(page string) string {
+	for _, heading := range headings {
+		if found := heading.FindStringSubmatch(page); found != nil && strings.TrimSpace(found[1]) != "" {
+			page = found[1]
+			break
+		}
+	}
+	return html.UnescapeString(markup.ReplaceAllString(page, " "))
+}
+
+func shorten(message string, scrub func(string) string) string {
+	if scrub != nil {
+		message = scrub(message)
+	}
+	var line []rune
+	for word := range strings.FieldsSeq(message) {
+		if len(line) > 0 {
+			line = append(line, ' ')
+		}
+		for _, r := range word {
+			if len(line) >= maxMessage {
+				return string(line[:maxMessage-1]) + "…"
+			}
+			line = append(line, r)
+		}
+	}
+	return string(line)
+}

@@ -1,0 +1,101 @@
+package wire
+
+import (
+	"strings"
+
+	"github.com/valyala/fastjson"
+)
+
+var gemini = protocol{
+	api: Gemini, title: "Gemini", version: "/v1beta", paths: []string{":streamGenerateContent", ":generateContent"},
+	models: "/models", modelsQuery: "pageSize=1000", keyHeader: "X-Goog-Api-Key",
+	body:  geminiBody,
+	owns:  isGemini,
+	whole: func(*fastjson.Value) bool { return true },
+	read:  readGemini,
+}
+
+type geminiRequest struct {
+	System   geminiContent   `json:"systemInstruction,omitzero"`
+	Contents []geminiContent `json:"contents"`
+	Config   struct {
+		MaxTokens   int      `json:"maxOutputTokens,omitzero"`
+		Temperature *float64 `json:"temperature,omitempty"`
+		Thinking    struct {
+			Budget *int   `json:"thinkingBudget,omitempty"`
+			Level  string `json:"thinkingLevel,omitzero"`
+			Shown  bool   `json:"includeThoughts,omitzero"`
+		} `json:"thinkingConfig,omitzero"`
+	} `json:"generationConfig,omitzero"`
+}
+
+type geminiContent struct {
+	Role  string       `json:"role,omitzero"`
+	Parts []geminiPart `json:"parts"`
+}
+
+type geminiPart struct {
+	Text string `json:"text"`
+}
+
+func geminiBody(e Endpoint, r Request) (any, error) {
+	var body geminiRequest
+	if r.System != "" {
+		body.System.Parts = []geminiPart{{r.System}}
+	}
+	for _, m := range r.Messages {
+		if m.Role == Assistant {
+			m.Role = "model"
+		}
+		body.Contents = append(body.Contents, geminiContent{m.Role, []geminiPart{{m.Content}}})
+	}
+	body.Config.MaxTokens, body.Config.Temperature = r.MaxTokens, r.Temperature
+	thinking := &body.Config.Thinking
+	switch {
+	case r.Reasoning == "":
+	case r.Reasoning == "none":
+		thinking.Budget = new(0)
+	case strings.Contains(r.Model+" "+e.Model, "gemini-2"):
+		thinking.Budget, thinking.Shown = new(thinkingBudgets[r.Reasoning]), true
+	case r.Reasoning == "minimal":
+		thinking.Level, thinking.Shown = r.Reasoning, true
+	default:
+		thinking.Level, thinking.Shown = threeLevels(r.Reasoning), true
+	}
+	return body, nil
+}
+
+func isGemini(v *fastjson.Value) bool {
+	return field(v, "candidates", "promptFeedback", "usageMetadata") != nil
+}
+
+func readGemini(s *stream, v *fastjson.Value) {
+	if !isGemini(v) {
+		s.keepAlive(v)
+		return
+	}
+	s.route.noteID(v.Get("responseId"))
+	s.route.note(&s.route.Model, v.Get("modelVersion"))
+	candidate := first(v.Get("candidates"))
+	for _, part := range candidate.GetArray("content", "parts") {
+		if part.GetBool("thought") {
+			add(&s.reasoning, part.Get("text"))
+		} else {
+			add(&s.answer, part.Get("text"))
+		}
+		s.addCall(part.Get("functionCall", "name"), part.Get("functionCall", "args"))
+		add(&s.tool, part.Get("executableCode", "code"))
+	}
+	if reason := candidate.Get("finishReason"); string(reason.GetStringBytes()) != "FINISH_REASON_UNSPECIFIED" && s.finishWith(reason) {
+		s.terminal = true
+	}
+	if s.finishWith(v.Get("promptFeedback", "blockReason")) {
+		s.terminal, s.blocked = true, true
+	}
+	counts := v.Get("usageMetadata")
+	s.usage.reasoningApart = true
+	s.usage.prompt.take(counts.Get("promptTokenCount"))
+	s.usage.cached.take(counts.Get("cachedContentTokenCount"))
+	s.usage.output.take(counts.Get("candidatesTokenCount"))
+	s.usage.reasoning.take(counts.Get("thoughtsTokenCount"))
+}

@@ -1,0 +1,160 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+)
+
+const (
+	// smallJSON is the size up to which no text can cost the parser much.
+	smallJSON = 64 << 10
+	// maxValues bounds the parser's memory, which is about 100 bytes a value.
+	maxValues = 250_000
+	// maxCount is far above any real number of tokens, and leaves room to add.
+	maxCount = 1 << 28
+	// maxSpan is far above any real timing or wait, and leaves room to add.
+	maxSpan = 366 * 24 * time.Hour
+)
+
+var (
+	byteOrderMark = []byte("\ufeff")
+	errNotJSON    = errors.New("an event is not JSON")
+	errManyValues = errors.New("an event is past the limit of 250,000 JSON values")
+)
+
+func parse(text []byte) (*fastjson.Value, error) {
+	return parseWith(new(fastjson.Parser), bytes.TrimPrefix(text, byteOrderMark))
+}
+
+// parseWith gives a value that lasts until the parser's next use.
+func parseWith(p *fastjson.Parser, text []byte) (*fastjson.Value, error) {
+	if len(text) > smallJSON {
+		// The parser's errors copy the rest of the text at each level of nesting.
+		if !json.Valid(text) {
+			return nil, errNotJSON
+		}
+		var n nesting
+		if n.scan(text); n.values > maxValues {
+			return nil, errManyValues
+		}
+	}
+	v, err := p.ParseBytes(text)
+	if err != nil {
+		return nil, errNotJSON
+	}
+	return v, nil
+}
+
+// nesting follows JSON text that comes in pieces, just far enough to find its end.
+type nesting struct {
+	depth, values    int
+	quoted, escaping bool
+}
+
+// scan returns how many bytes belong to the outermost object or array, and whether they close it.
+func (n *nesting) scan(text []byte) (int, bool) {
+	for i, c := range text {
+		switch {
+		case n.escaping:
+			n.escaping = false
+		case c == '"':
+			n.quoted = !n.quoted
+		case n.quoted:
+			n.escaping = c == '\\'
+		case c == ',':
+			n.values++
+		case c == '{' || c == '[':
+			n.values++
+			n.depth++
+		case c == '}' || c == ']':
+			if n.depth--; n.depth == 0 {
+				return i + 1, true
+			}
+		}
+	}
+	return len(text), false
+}
+
+// field gives the first of the named fields that is there and not null.
+func field(v *fastjson.Value, names ...string) *fastjson.Value {
+	for _, name := range names {
+		if f := v.Get(name); f != nil && f.Type() != fastjson.TypeNull {
+			return f
+		}
+	}
+	return nil
+}
+
+// text is a string's value, and empty for any other type.
+func text(v *fastjson.Value) string {
+	return strings.ToValidUTF8(string(v.GetStringBytes()), "\ufffd")
+}
+
+// number reads a finite figure that is not negative, quoted or not.
+func number(v *fastjson.Value) (float64, bool) {
+	switch {
+	case v == nil:
+		return 0, false
+	case v.Type() == fastjson.TypeNumber:
+		f, err := v.Float64()
+		return f, err == nil && f >= 0 && !math.IsInf(f, 0)
+	case v.Type() == fastjson.TypeString:
+		return parseNumber(text(v))
+	}
+	return 0, false
+}
+
+func parseNumber(s string) (float64, bool) {
+	f, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
+	return f, err == nil && f >= 0 && !math.IsInf(f, 0)
+}
+
+// optional is a figure that may not have been sent. Unlike a pointer it costs
+// no allocation where a server repeats its figures on each chunk.
+type optional[T any] struct {
+	n     T
+	known bool
+}
+
+func (o optional[T]) pointer() *T {
+	if !o.known {
+		return nil
+	}
+	return new(o.n)
+}
+
+type count struct{ optional[int] }
+
+// take keeps the last figure that was sent.
+func (c *count) take(v *fastjson.Value) {
+	if f, ok := number(v); ok && f <= maxCount {
+		c.n, c.known = int(f), true
+	}
+}
+
+type span struct{ optional[time.Duration] }
+
+func (s *span) take(v *fastjson.Value, unit time.Duration) {
+	if f, ok := number(v); ok {
+		s.set(f, unit)
+	}
+}
+
+func (s *span) parse(figure string, unit time.Duration) {
+	if f, ok := parseNumber(figure); ok {
+		s.set(f, unit)
+	}
+}
+
+func (s *span) set(f float64, unit time.Duration) {
+	if f *= float64(unit); f <= float64(maxSpan) {
+		s.n, s.known = time.Duration(math.Round(f)), true
+	}
+}

@@ -1,0 +1,42 @@
+package wire
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/tokbeat/tokbeat/internal/hint"
+)
+
+// ParseModels reads any API's list of models, and gives their names in order.
+// Models that say they generate no text are left out.
+func ParseModels(body []byte) ([]string, error) {
+	list, err := parse(body)
+	if inner := field(list, "data", "models"); inner != nil {
+		list = inner
+	}
+	// An Ollama with no models sends null.
+	if err != nil || (list.Type() != fastjson.TypeArray && !list.Exists("data") && !list.Exists("models")) {
+		return nil, hint.Add(errors.New("the answer is not a list of models"), "check the URL, or name a model with --model")
+	}
+	var names []string
+	for _, model := range list.GetArray() {
+		name := text(field(model, "id", "name", "model"))
+		if methods := model.Get("supportedGenerationMethods"); methods != nil {
+			if !strings.Contains(methods.String(), `"generateContent"`) {
+				continue
+			}
+			name = strings.TrimPrefix(name, "models/")
+		}
+		if name == "" {
+			name = text(model)
+		}
+		if name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}

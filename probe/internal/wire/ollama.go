@@ -1,0 +1,97 @@
+package wire
+
+import (
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+)
+
+const ollamaGenerate = "/api/generate"
+
+var ollama = protocol{
+	api: Ollama, title: "Ollama", paths: []string{"/api/chat", ollamaGenerate}, models: "/api/tags",
+	body: ollamaBody,
+	owns: isOllama,
+	whole: func(v *fastjson.Value) bool {
+		var s stream
+		readOllamaOutput(&s, v)
+		return v.GetBool("done") && len(s.answer)+len(s.reasoning)+len(s.tool) > 0
+	},
+	read: readOllama,
+}
+
+type ollamaRequest struct {
+	Model    string    `json:"model"`
+	Messages []Message `json:"messages,omitempty"`
+	System   string    `json:"system,omitzero"`
+	Prompt   string    `json:"prompt,omitzero"`
+	Stream   bool      `json:"stream"`
+	// Think is a switch or, for the few models that take one, a level.
+	Think   any `json:"think,omitempty"`
+	Options struct {
+		MaxTokens   int      `json:"num_predict,omitzero"`
+		Temperature *float64 `json:"temperature,omitempty"`
+	} `json:"options,omitzero"`
+}
+
+func ollamaBody(e Endpoint, r Request) (any, error) {
+	body := ollamaRequest{Model: r.Model, Stream: true}
+	if e.path == ollamaGenerate {
+		body.System, body.Prompt = r.System, transcript(r.Messages)
+	} else {
+		body.Messages = r.withSystem()
+	}
+	body.Options.MaxTokens, body.Options.Temperature = r.MaxTokens, r.Temperature
+	switch {
+	case r.Reasoning == "":
+	case r.Reasoning != "none" && strings.Contains(r.Model, "gpt-oss"):
+		body.Think = threeLevels(r.Reasoning)
+	default:
+		body.Think = r.Reasoning != "none"
+	}
+	return body, nil
+}
+
+func isOllama(v *fastjson.Value) bool {
+	return v.Exists("done") || (v.Exists("message", "content") && !v.Exists("type"))
+}
+
+func readOllama(s *stream, v *fastjson.Value) {
+	if !isOllama(v) {
+		s.keepAlive(v)
+		return
+	}
+	s.route.note(&s.route.Model, v.Get("model"))
+	readOllamaOutput(s, v)
+	var made time.Time
+	if len(s.answer)+len(s.reasoning)+len(s.tool) > 0 && made.UnmarshalText(v.GetStringBytes("created_at")) == nil {
+		if s.firstMade.IsZero() {
+			s.firstMade = made
+		}
+		s.made = min(max(made.Sub(s.firstMade), 0), maxSpan)
+	}
+	if !v.GetBool("done") {
+		return
+	}
+	s.finished, s.terminal = true, true
+	s.finishWith(v.Get("done_reason"))
+	s.usage.prompt.take(v.Get("prompt_eval_count"))
+	s.usage.cached.take(v.Get("prompt_eval_cached_count"))
+	s.usage.output.take(v.Get("eval_count"))
+	s.timings.load.take(v.Get("load_duration"), time.Nanosecond)
+	s.timings.prefill.take(v.Get("prompt_eval_duration"), time.Nanosecond)
+	s.timings.decode.take(v.Get("eval_duration"), time.Nanosecond)
+}
+
+func readOllamaOutput(s *stream, v *fastjson.Value) {
+	message := v.Get("message")
+	if message == nil {
+		add(&s.answer, v.Get("response"))
+		add(&s.reasoning, v.Get("thinking"))
+		return
+	}
+	add(&s.answer, message.Get("content"))
+	add(&s.reasoning, message.Get("thinking"))
+	readToolCalls(s, message.Get("tool_calls"))
+}

@@ -1,0 +1,98 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+
+	openai "github.com/sashabaranov/go-openai"
+	"github.com/valyala/fastjson"
+)
+
+// minResponsesCap is the least max_output_tokens that OpenAI takes.
+const minResponsesCap = 16
+
+var responses = protocol{
+	api: Responses, title: "Responses", version: "/v1", paths: []string{"/responses"}, models: "/models",
+	body: responsesBody,
+	owns: func(v *fastjson.Value) bool {
+		return bytes.HasPrefix(v.GetStringBytes("type"), []byte("response.")) || isResponse(v)
+	},
+	whole: isResponse,
+	read:  readResponses,
+}
+
+var responsesUsage = usageNames{"input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details"}
+
+func isResponse(v *fastjson.Value) bool { return string(v.GetStringBytes("object")) == "response" }
+
+func responsesBody(_ Endpoint, r Request) (any, error) {
+	body := openai.CreateResponseRequest{Model: r.Model, Instructions: r.System, Input: r.Messages, Stream: true}
+	if len(r.Messages) == 1 {
+		body.Input = r.Messages[0].Content
+	}
+	if r.MaxTokens > 0 {
+		body.MaxOutputTokens = max(r.MaxTokens, minResponsesCap)
+	}
+	if r.Temperature != nil {
+		body.Temperature = new(float32(*r.Temperature))
+	}
+	// No summary is asked for: its text is not the tokens that usage counts, and would distort the rate.
+	if r.Reasoning != "" {
+		body.Reasoning = &openai.ResponseReasoning{Effort: r.Reasoning}
+	}
+	return body, nil
+}
+
+// readResponses takes output from deltas alone, since the closing events repeat it.
+func readResponses(s *stream, v *fastjson.Value) {
+	kind, ours := bytes.CutPrefix(v.GetStringBytes("type"), []byte("response."))
+	if !ours {
+		if isResponse(v) {
+			readLastResponse(s, v, text(v.Get("status")))
+		} else {
+			s.keepAlive(v)
+		}
+		return
+	}
+	switch string(kind) {
+	case "output_text.delta":
+		s.think(false)
+		add(&s.answer, v.Get("delta"))
+	case "reasoning_summary_text.delta", "reasoning_text.delta", "reasoning.delta":
+		add(&s.reasoning, v.Get("delta"))
+	case "refusal.delta":
+		add(&s.refusal, v.Get("delta"))
+	case "function_call_arguments.delta", "custom_tool_call_input.delta", "mcp_call_arguments.delta", "code_interpreter_call_code.delta":
+		add(&s.tool, v.Get("delta"))
+	case "output_item.added":
+		s.think(string(v.GetStringBytes("item", "type")) == "reasoning")
+		s.addCall(v.Get("item", "name"), v.Get("item", "arguments"))
+	case "output_item.done":
+		s.think(false)
+	case "created", "queued", "in_progress":
+		noteResponse(s, v.Get("response"))
+	case "completed", "incomplete", "failed", "done":
+		readLastResponse(s, v.Get("response"), string(kind))
+		readExtensions(s, v)
+	}
+}
+
+func noteResponse(s *stream, response *fastjson.Value) {
+	s.route.noteID(response.Get("id"))
+	s.route.note(&s.route.Model, response.Get("model"))
+	s.route.note(&s.route.Provider, response.Get("provider"))
+}
+
+func readLastResponse(s *stream, response *fastjson.Value, status string) {
+	s.finished, s.terminal, s.route.closing = true, true, true
+	noteResponse(s, response)
+	s.usage.read(response.Get("usage"), responsesUsage)
+	if !s.finishWith(cmp.Or(field(response.Get("incomplete_details"), "reason"), response.Get("status"))) {
+		s.finish = status
+	}
+	if carriesError(response) {
+		s.fail(response)
+	} else if status == "failed" || s.finish == "failed" {
+		s.failWith(Failure{})
+	}
+}

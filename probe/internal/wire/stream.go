@@ -1,0 +1,175 @@
+package wire
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// stream is where each API's reader puts what it finds.
+type stream struct {
+	// These hold for one wire event.
+	reasoning, answer, refusal, tool []byte
+	sign                             event.Sign
+	made                             time.Duration
+
+	route   route
+	usage   usage
+	timings timings
+	finish  string
+	// finished says that the output is complete, and terminal that nothing need follow.
+	finished, terminal bool
+	// blocked says that the server would not take the prompt.
+	blocked bool
+	failed  bool
+	failure Failure
+	scrub   func(string) string
+
+	// unknown counts the events of no known type.
+	unknown int
+	// thinking says that a reasoning block is open.
+	thinking bool
+	// firstMade is the server's own time for the first chunk.
+	firstMade time.Time
+}
+
+func (s *stream) begin() {
+	s.reasoning, s.answer, s.refusal, s.tool = s.reasoning[:0], s.answer[:0], s.refusal[:0], s.tool[:0]
+	s.sign, s.made = event.Metadata, 0
+	s.route.begin(s.finished)
+}
+
+// keepAlive marks an event as a ping, or as of a type that is not known.
+func (s *stream) keepAlive(v *fastjson.Value) {
+	s.sign = event.KeepAlive
+	if kind := string(v.GetStringBytes("type")); kind != "ping" && kind != "keepalive" {
+		s.unknown++
+	}
+}
+
+// think opens or closes a reasoning block.
+func (s *stream) think(open bool) {
+	if open {
+		s.sign = event.ThinkingOpened
+	} else if s.thinking {
+		s.sign = event.ThinkingClosed
+	}
+	s.thinking = open
+}
+
+// finishWith notes a finish reason, if v holds one.
+func (s *stream) finishWith(v *fastjson.Value) bool {
+	reason := v.GetStringBytes()
+	if len(reason) == 0 {
+		return false
+	}
+	if s.finished = true; len(reason) <= maxName {
+		s.finish = text(v)
+	}
+	return true
+}
+
+// carriesError knows every API's way to send an error inside a success.
+func carriesError(v *fastjson.Value) bool {
+	if e := v.Get("error"); e != nil && (len(e.GetStringBytes()) > 0 || e.Type() == fastjson.TypeTrue || hasValue(e.GetObject())) {
+		return true
+	}
+	return string(v.GetStringBytes("type")) == "error" || string(v.GetStringBytes("object")) == "error"
+}
+
+// hasValue is false for an error that a gateway has filled with zeros.
+func hasValue(o *fastjson.Object) (found bool) {
+	o.Visit(func(_ []byte, v *fastjson.Value) {
+		switch v.String() {
+		case "null", `""`, "0", "false", "{}", "[]":
+		default:
+			found = true
+		}
+	})
+	return found
+}
+
+func (s *stream) fail(v *fastjson.Value) {
+	if !s.failed {
+		s.failWith(jsonFailure(v, s.scrub))
+	}
+}
+
+// failWith keeps the first error, since later ones tend to be its consequences.
+func (s *stream) failWith(f Failure) {
+	if !s.failed {
+		s.failed, s.failure = true, f
+	}
+}
+
+// chunk makes one chunk of the event's output, in one allocation. Where an
+// event holds several kinds, the text is that of the kind a reader would see.
+func (s *stream) chunk() (event.Chunk, bool) {
+	kind, body := event.Answer, s.answer
+	switch {
+	case len(s.answer) > 0:
+	case len(s.refusal) > 0:
+		kind, body = event.Refusal, s.refusal
+	case len(s.tool) > 0:
+		kind, body = event.ToolCall, s.tool
+	case len(s.reasoning) > 0:
+		kind = event.Reasoning
+	default:
+		return event.Chunk{}, false
+	}
+	both := string(s.reasoning) + string(body)
+	c := event.Chunk{Kind: kind, Made: s.made, Reasoning: both[:len(s.reasoning)], Text: both[len(s.reasoning):]}
+	c.Reasoning, c.Text = strings.ToValidUTF8(c.Reasoning, "\ufffd"), strings.ToValidUTF8(c.Text, "\ufffd")
+	c.Chars = utf8.RuneCountInString(c.Reasoning) + utf8.RuneCountInString(c.Text)
+	c.Sentence = endsSentence(both)
+	return c, true
+}
+
+// endsSentence looks past trailing spaces, closing quotes and emphasis.
+func endsSentence(s string) bool {
+	for s != "" {
+		r, size := utf8.DecodeLastRuneInString(s)
+		switch r {
+		case '.', '!', '?', '\n', '\r', '…', '。', '！', '？', '؟', '।':
+			return true
+		case ' ', '\t', '"', '\'', ')', ']', '*', '_', '”', '’', '»', '」', '』', '）':
+			s = s[:len(s)-size]
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+// empty explains a stream that finished with no chunk.
+func (s *stream) empty(capped bool) event.End {
+	end := event.End{
+		Outcome: event.Empty, Error: "the stream finished with no output",
+		Hint: "a reasoning model may need a larger --max-tokens",
+	}
+	switch reason := strings.ToLower(s.finish); {
+	case s.blocked, reason == "content_filter", reason == "refusal", reason == "safety", reason == "prohibited_content":
+		end.Error, end.Hint = "the provider's filter blocked the request: "+shorten(s.finish, s.scrub), "try another --prompt"
+	case capped:
+		end.Error = "the token cap was used up before any output"
+	}
+	return end
+}
+
+// add appends a string's value, and nothing for any other type.
+func add(to *[]byte, v *fastjson.Value) {
+	*to = append(*to, v.GetStringBytes()...)
+}
+
+// addCall appends a tool call's name and its arguments, be they a fragment of text or a whole object.
+func (s *stream) addCall(name, arguments *fastjson.Value) {
+	add(&s.tool, name)
+	add(&s.tool, arguments)
+	if o := arguments.GetObject(); o != nil && o.Len() > 0 {
+		s.tool = o.MarshalTo(s.tool)
+	}
+}

@@ -1,0 +1,93 @@
+package wire
+
+import (
+	"cmp"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// usage holds the last figure sent of each kind. Figures are snapshots, and are never added across events.
+type usage struct {
+	prompt, cached, output, reasoning, total count
+	// written counts the prompt tokens put into a cache.
+	written count
+	// cacheApart says that prompt leaves out cached and written, and
+	// reasoningApart that output leaves out reasoning.
+	cacheApart, reasoningApart bool
+	// computed and predicted are llama.cpp's own counts, for when usage was not asked for.
+	computed, predicted count
+	cost                optional[float64]
+}
+
+// usageNames are an OpenAI-style API's names for its figures.
+type usageNames struct{ prompt, promptDetails, output, outputDetails string }
+
+func (u *usage) read(v *fastjson.Value, names usageNames) {
+	if v.GetObject() == nil {
+		return
+	}
+	var prompt, output count
+	prompt.take(v.Get(names.prompt))
+	output.take(v.Get(names.output))
+	// All zeros is a placeholder: no request has an empty prompt.
+	if prompt.n > 0 || output.n > 0 {
+		if prompt.n > 0 {
+			u.prompt = prompt
+		}
+		u.output.take(v.Get(names.output))
+		u.total.take(v.Get("total_tokens"))
+		u.cached.take(field(v, "prompt_cache_hit_tokens", "cached_tokens"))
+		u.cached.take(v.Get(names.promptDetails, "cached_tokens"))
+		u.reasoning.take(v.Get("reasoning_tokens"))
+		u.reasoning.take(v.Get(names.outputDetails, "reasoning_tokens"))
+	}
+	u.readCost(v)
+}
+
+func (u *usage) readCost(v *fastjson.Value) {
+	const ticksPerDollar = 1e10 // xAI's unit
+	if ticks, ok := number(v.Get("cost_in_usd_ticks")); ok {
+		u.cost = optional[float64]{ticks / ticksPerDollar, true}
+	}
+	if dollars, ok := number(cmp.Or(v.Get("cost", "total_cost"), field(v, "cost", "estimated_cost"))); ok {
+		u.cost = optional[float64]{dollars, true}
+	}
+}
+
+// uniform makes the prompt include cached tokens, and the output reasoning.
+// Streamed says that there was output, and answered that not all of it was reasoning.
+func (u usage) uniform(streamed, answered bool) event.Usage {
+	if !u.prompt.known && u.computed.known {
+		u.prompt, u.cacheApart = u.computed, true
+	}
+	if !u.output.known {
+		u.output = u.predicted
+	}
+	if u.cacheApart {
+		u.prompt.n += u.cached.n + u.written.n
+	}
+	// Some OpenAI-compatible servers leave reasoning out, and only their sums show it.
+	bySums := u.output.known && (u.total.n == u.prompt.n+u.output.n+u.reasoning.n || (answered && u.reasoning.n > u.output.n))
+	if u.reasoning.n > 0 && (u.reasoningApart || bySums) {
+		u.output.n, u.output.known = u.output.n+u.reasoning.n, true
+	}
+	if streamed && u.output.n == 0 {
+		u.output.known = false
+	}
+	return event.Usage{
+		Prompt: u.prompt.pointer(), Cached: u.cached.pointer(),
+		Output: u.output.pointer(), Reasoning: u.reasoning.pointer(), Cost: u.cost.pointer(),
+	}
+}
+
+// timings is the server's own account of its time.
+type timings struct{ queue, load, prefill, decode, firstToken span }
+
+func (t *timings) event() event.Timings {
+	return event.Timings{
+		Queue: t.queue.pointer(), Load: t.load.pointer(), Prefill: t.prefill.pointer(),
+		Decode: t.decode.pointer(), FirstToken: t.firstToken.pointer(),
+	}
+}
