@@ -1,0 +1,171 @@
+package record
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	journalBytes = 16 << 20
+	blockBytes   = 64 << 10
+	// streamBytes is roughly what a stream's place in the index takes.
+	streamBytes = 96
+	forever     = time.Duration(math.MaxInt64)
+)
+
+// journal holds the latest lines in their order, compressed, as far back as
+// the start of any stream that was open within the window.
+type journal struct {
+	header event.Header
+	window time.Duration
+	limit  int
+	// epoch is the wall time of At zero by the latest tick, which allows for a host that slept.
+	epoch time.Time
+	now   time.Duration
+
+	sealed  []block
+	current block
+	bytes   int
+	// streams has those whose start is still held.
+	streams map[uint64]span
+	// targets is as they stood before the oldest block, and horizon the latest time given up.
+	targets []*event.Target
+	horizon time.Duration
+}
+
+// span ends at forever while its stream is open.
+type span struct{ start, end time.Duration }
+
+// block is only ever appended to, so a snapshot can share it.
+type block struct {
+	entries []byte
+	packed  bool
+	last    time.Duration
+	started []uint64
+	// targets has the payload of each target entry, in order.
+	targets []*event.Target
+}
+
+func (b *block) size() int { return len(b.entries) + len(b.started)*streamBytes }
+
+// entry is a line, and what is needed to choose it without parsing it.
+type entry struct {
+	target bool
+	stream uint64
+	// span is a moment, but for a pause.
+	span
+	line []byte
+}
+
+func (e entry) appendTo(data []byte) []byte {
+	var target int64
+	if e.target {
+		target = 1
+	}
+	for _, n := range [...]int64{target, int64(e.stream), int64(e.start), int64(e.end - e.start), int64(len(e.line))} {
+		data = binary.AppendVarint(data, n)
+	}
+	return append(data, e.line...)
+}
+
+func cutEntry(data []byte) (e entry, rest []byte) {
+	var n [5]int64
+	for i := range n {
+		var size int
+		n[i], size = binary.Varint(data)
+		data = data[size:]
+	}
+	return entry{n[0] == 1, uint64(n[1]), span{time.Duration(n[2]), time.Duration(n[2] + n[3])}, data[:n[4]]}, data[n[4]:]
+}
+
+func newJournal(header event.Header, window time.Duration) *journal {
+	return &journal{header: header, window: window, limit: journalBytes, epoch: header.Start.Round(0), streams: map[uint64]span{}}
+}
+
+func (j *journal) wall(at time.Duration) time.Time { return j.epoch.Add(at) }
+
+func (j *journal) add(e *event.Event, line []byte) {
+	if !e.Whole() || e.Kind == event.KindHeader {
+		return
+	}
+	b := &j.current
+	added := entry{e.Kind == event.KindTarget, e.Stream, span{e.At, e.At}, line}
+	switch stream, held := j.streams[e.Stream]; {
+	case e.Kind == event.KindTarget:
+		b.targets = append(b.targets, e.Target)
+	case e.Kind == event.KindTick:
+		j.epoch = e.Tick.Wall.Round(0).Add(-e.At)
+	case e.Kind == event.KindPause:
+		added.start -= e.Pause.Length
+	case e.Kind == event.KindStart && !held:
+		j.streams[e.Stream] = span{e.At, forever}
+		b.started = append(b.started, e.Stream)
+	case e.Kind == event.KindEnd && held:
+		j.streams[e.Stream] = span{stream.start, e.At}
+	}
+	j.now, b.last = max(j.now, e.At), max(b.last, e.At)
+	if b.entries = added.appendTo(b.entries); len(b.entries) >= blockBytes {
+		b.entries, b.packed = slices.Clone(s2.Encode(nil, b.entries)), true
+		j.sealed, j.bytes = append(j.sealed, *b), j.bytes+b.size()
+		j.current = block{}
+		j.evict()
+	}
+}
+
+func (j *journal) evict() {
+	cutoff := j.now - j.window
+	needed := func(id uint64) bool { return j.streams[id].end >= cutoff }
+	for len(j.sealed) > 0 {
+		oldest := j.sealed[0]
+		if j.bytes <= j.limit && (oldest.last >= cutoff || slices.ContainsFunc(oldest.started, needed)) {
+			return
+		}
+		for _, id := range oldest.started {
+			delete(j.streams, id)
+		}
+		for _, target := range oldest.targets {
+			j.targets = withTarget(j.targets, target)
+		}
+		j.horizon, j.bytes = max(j.horizon, oldest.last), j.bytes-oldest.size()
+		j.sealed[0] = block{}
+		j.sealed = j.sealed[1:]
+	}
+}
+
+func withTarget(targets []*event.Target, target *event.Target) []*event.Target {
+	if i := slices.IndexFunc(targets, func(t *event.Target) bool { return t.ID == target.ID }); i >= 0 {
+		targets[i] = target
+		return targets
+	}
+	return append(targets, target)
+}
+
+// snapshot takes the whole streams that overlap a range, and all that happened around them.
+func (j *journal) snapshot(from, to time.Duration) *Snapshot {
+	s := &Snapshot{
+		header: j.header, dated: j.wall(min(to, j.now)), streams: map[uint64]bool{},
+		blocks: append(slices.Clone(j.sealed), j.current), targets: slices.Clone(j.targets),
+		span: span{max(from, j.horizon), to},
+	}
+	for id, stream := range j.streams {
+		if stream.start <= to && stream.end >= from {
+			s.streams[id] = true
+			s.span = span{min(s.start, stream.start), max(s.end, stream.end)}
+		}
+	}
+	s.at = min(s.start, j.now)
+	return s
+}
+
+// openStreams is what a file that begins at a given time has to restate.
+func (j *journal) openStreams(at time.Duration) *Snapshot {
+	s := j.snapshot(forever, forever)
+	s.at = at
+	return s
+}

@@ -1,0 +1,186 @@
+package record
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Library is what the Readers of one command share. It numbers the recordings,
+// from 0, and lets each event through once, however the parts of a recording
+// overlap: a stream that a later part restates goes on where it left off.
+// To read the same files again, take a new Library.
+type Library struct {
+	mu         sync.Mutex
+	recordings map[string]*recording
+	parts      int
+	seed       maphash.Seed
+	// seen is by kind, so that ticks do not crowd out the rarer events.
+	seen map[event.Kind]*recent
+}
+
+// NewLibrary returns a Library that has read nothing.
+func NewLibrary() *Library {
+	return &Library{recordings: map[string]*recording{}, seed: maphash.MakeSeed(), seen: map[event.Kind]*recent{}}
+}
+
+// recording is what has been yielded of one recording id.
+type recording struct {
+	source int
+	ended  intervals
+	open   map[uint64]*progress
+}
+
+type progress struct {
+	events    int
+	lastChunk time.Duration
+}
+
+// part is the stretch of an input from one header to the next.
+type part struct {
+	*recording
+	number int
+	// read counts the events of each stream that began here and has not ended here.
+	read map[uint64]int
+}
+
+func (l *Library) begin(h *event.Header) *part {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	id := cmp.Or(h.ID, h.Host+" "+h.Start.UTC().String())
+	if l.recordings[id] == nil {
+		l.recordings[id] = &recording{source: len(l.recordings), open: map[uint64]*progress{}}
+	}
+	l.parts++
+	return &part{l.recordings[id], l.parts, map[uint64]int{}}
+}
+
+// admit reports whether the event is new.
+func (l *Library) admit(p *part, e *event.Event) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch e.Kind {
+	case event.KindHeader, event.KindTarget:
+		return true
+	case event.KindTick, event.KindNotice:
+		return l.first(p, e)
+	case event.KindPath, event.KindPause, event.KindLost:
+		if p.read[e.Stream] == 0 {
+			return l.first(p, e)
+		}
+	}
+	return p.advances(e)
+}
+
+// advances reports whether the event takes its stream further than any part has.
+func (p *part) advances(e *event.Event) bool {
+	position := p.read[e.Stream]
+	if position > 0 || e.Kind == event.KindStart {
+		position++
+		p.read[e.Stream] = position
+	}
+	if e.Kind == event.KindEnd {
+		delete(p.read, e.Stream)
+	}
+	stream := p.open[e.Stream]
+	switch {
+	case stream == nil && p.ended.has(e.Stream):
+		return false
+	case stream == nil:
+		if e.Kind == event.KindStart {
+			p.open[e.Stream] = &progress{events: 1}
+		}
+		return true
+	case e.Kind == event.KindEnd:
+		delete(p.open, e.Stream)
+		p.ended.add(e.Stream)
+		return true
+	case position > 0 && position <= stream.events:
+		return false
+	case e.Kind == event.KindStart:
+		stream.lastChunk = 0
+	case e.Kind == event.KindChunk && e.At < stream.lastChunk:
+		// Parts that lost different events do not line up by position.
+		stream.events = max(stream.events, position)
+		return false
+	case e.Kind == event.KindChunk:
+		stream.lastChunk = e.At
+	}
+	stream.events++
+	return true
+}
+
+// first reports whether no other part has had this event, which belongs to no open stream.
+func (l *Library) first(p *part, e *event.Event) bool {
+	identity := struct {
+		source int
+		at     time.Duration
+		stream uint64
+		path   event.Path
+		notice event.Notice
+	}{source: p.source, at: e.At, stream: e.Stream}
+	if e.Path != nil {
+		identity.path = *e.Path
+	}
+	if e.Notice != nil {
+		identity.notice = *e.Notice
+	}
+	if l.seen[e.Kind] == nil {
+		l.seen[e.Kind] = &recent{}
+	}
+	return l.seen[e.Kind].claim(maphash.Comparable(l.seed, identity), p.number)
+}
+
+// recent remembers which part had each of the latest events. Forgetting the
+// rest keeps memory flat; parts that are read in order of time overlap only nearby.
+type recent struct{ newer, older map[uint64]int }
+
+const generation = 100_000
+
+func (r *recent) claim(hash uint64, part int) bool {
+	if owner := cmp.Or(r.newer[hash], r.older[hash]); owner != 0 {
+		return owner == part
+	}
+	if r.newer == nil || len(r.newer) == generation {
+		r.newer, r.older = map[uint64]int{}, r.newer
+	}
+	r.newer[hash] = part
+	return true
+}
+
+// intervals is a set of stream numbers, which stays small because they are sequential.
+type intervals []interval
+
+type interval struct{ first, last uint64 }
+
+func (s intervals) find(n uint64) (int, bool) {
+	return slices.BinarySearchFunc(s, n, func(in interval, n uint64) int {
+		return cmp.Compare(min(max(n, in.first), in.last), n)
+	})
+}
+
+func (s intervals) has(n uint64) bool {
+	_, found := s.find(n)
+	return found
+}
+
+func (s *intervals) add(n uint64) {
+	from, found := s.find(n)
+	if found {
+		return
+	}
+	joined, to := interval{n, n}, from
+	if from > 0 && (*s)[from-1].last == n-1 {
+		from--
+		joined.first = (*s)[from].first
+	}
+	if to < len(*s) && (*s)[to].first == n+1 {
+		joined.last = (*s)[to].last
+		to++
+	}
+	*s = slices.Replace(*s, from, to, joined)
+}
