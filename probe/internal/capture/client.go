@@ -1,0 +1,99 @@
+// Package capture owns a probe's connections. It stamps each read with its
+// arrival time, speaks HTTP/1.1 and HTTP/2 in the caller's goroutine so that
+// the stamp stays with its bytes, and gathers evidence on the network path and
+// on this host's own lag.
+//
+// Every time is a duration since an epoch, on the monotonic clock.
+package capture
+
+import (
+	"context"
+	"crypto/tls"
+	"net/url"
+	"sync"
+	"time"
+)
+
+// Config says where and how a Client connects.
+type Config struct {
+	// Origin gives the scheme, host and port; nothing else of it is used.
+	Origin *url.URL
+	// Proxy is nil for a direct connection.
+	Proxy *url.URL
+	TLS   *tls.Config
+	HTTP1 bool
+	// Fresh closes each connection after one request.
+	Fresh bool
+	Epoch time.Time
+}
+
+// Client lends connections to one origin. One read has one stamp, so a
+// connection carries one stream at a time, under HTTP/2 too.
+type Client struct {
+	config Config
+
+	mu   sync.Mutex
+	idle []*Conn
+}
+
+// NewClient does not touch the network.
+func NewClient(config Config) *Client {
+	keepStamping()
+	if config.TLS == nil {
+		config.TLS = &tls.Config{}
+	}
+	return &Client{config: config}
+}
+
+// Get lends a ready connection until Release. It is an idle one if there is one
+// that is still open and fresh is false. The end of ctx closes it.
+func (c *Client) Get(ctx context.Context, fresh bool) (*Conn, error) {
+	for !fresh {
+		conn := c.takeIdle()
+		if conn == nil {
+			break
+		}
+		if conn.protocol.usable() {
+			conn.lend(ctx, true)
+			return conn, nil
+		}
+		conn.close()
+	}
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.lend(ctx, false)
+	return conn, nil
+}
+
+// Release takes a connection back, and keeps it if its response was read to the end.
+func (c *Client) Release(conn *Conn) {
+	conn.pinger.abandon()
+	if !conn.unwatch() || c.config.Fresh || !conn.protocol.finished() || conn.socket.SetDeadline(time.Time{}) != nil {
+		conn.close()
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = append(c.idle, conn)
+}
+
+// CloseIdle closes the connections that are not lent.
+func (c *Client) CloseIdle() {
+	for conn := c.takeIdle(); conn != nil; conn = c.takeIdle() {
+		conn.close()
+	}
+}
+
+func (c *Client) takeIdle() *Conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := len(c.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	conn := c.idle[last]
+	c.idle[last], c.idle = nil, c.idle[:last]
+	return conn
+}

@@ -1,0 +1,141 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/crash"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	readBuffer     = 8 << 10
+	maxHeaderBytes = 1 << 20
+	// maxInterim bounds the 1xx responses before the real one.
+	maxInterim = 32
+	// staleWithin bounds how late a close can still have crossed the request
+	// on the wire. A later one is the server's own failure.
+	staleWithin = 2 * time.Second
+)
+
+var (
+	// ErrStale marks a reused connection that died before any byte of the response.
+	ErrStale = errors.New("the server closed an idle connection as it was reused")
+	// ErrMalformed marks a response that breaks the protocol or one of its limits.
+	ErrMalformed = errors.New("malformed response")
+)
+
+// Request is a whole request. A Host header overrides the URL's.
+type Request struct {
+	Method string
+	URL    *url.URL
+	Header http.Header
+	Body   []byte
+}
+
+// Response is a response whose body is still arriving.
+type Response struct {
+	Status int
+	Header http.Header
+	// Trailer is filled once Body has ended.
+	Trailer http.Header
+	// FirstByte is when the response began to arrive.
+	FirstByte time.Duration
+	// Body is not inflated. No Read waits for more once it has a byte to give,
+	// so Conn.Arrived holds for all that it gave.
+	Body io.Reader
+}
+
+// protocol is one version of HTTP on one connection.
+type protocol interface {
+	// roundTrip calls write for the request's first bytes.
+	roundTrip(request Request, write func([]byte) error) (*Response, error)
+	// answered says that the peer reacted to the latest request.
+	answered() bool
+	// finished says that the exchange ended cleanly, and another may follow.
+	finished() bool
+	// usable looks at what came while the connection was idle.
+	usable() bool
+}
+
+// Conn is a connection on loan to one goroutine.
+type Conn struct {
+	socket   *socket
+	link     io.Writer
+	protocol protocol
+	// pinger is nil under HTTP/1.1.
+	pinger *pinger
+	origin string
+	facts  event.Connection
+	// counted is the socket's totals at the last reading.
+	counted tcpInfo
+	unwatch func() bool
+}
+
+func (c *Conn) lend(ctx context.Context, reused bool) {
+	c.unwatch = context.AfterFunc(ctx, crash.Guarded(c.close))
+	if reused {
+		c.facts.Reused, c.facts.DNS, c.facts.TCP, c.facts.TLS = true, 0, 0, 0
+	}
+	c.counted, _ = c.socket.info()
+	if c.counted.shortestTrip > 0 {
+		c.facts.RoundTrip = c.counted.shortestTrip
+	}
+}
+
+// close goes straight to the socket, since a farewell in TLS could block.
+func (c *Conn) close() { _ = c.socket.Close() }
+
+// RoundTrip sends a request and waits for the response's headers. Once it has
+// begun to write, it calls sent with the time at which it did.
+func (c *Conn) RoundTrip(request Request, sent func(zero time.Duration, facts event.Connection)) (*Response, error) {
+	var zero time.Duration
+	response, err := c.protocol.roundTrip(request, func(first []byte) error {
+		zero = c.socket.begin()
+		_, err := c.link.Write(first)
+		sent(zero, c.facts)
+		return err
+	})
+	if err != nil && c.facts.Reused && !c.protocol.answered() && c.socket.now()-zero < staleWithin {
+		return nil, ErrStale
+	}
+	return response, err
+}
+
+// Arrived is when the bytes last read arrived, or when reading failed.
+func (c *Conn) Arrived() time.Duration { return c.socket.arrived }
+
+// Clock says what has stamped the reads since the request was sent.
+func (c *Conn) Clock() event.Clock { return c.socket.clock }
+
+// StopReadingIn makes reads fail once d has passed.
+func (c *Conn) StopReadingIn(d time.Duration) {
+	_ = c.socket.SetReadDeadline(time.Now().Add(d))
+}
+
+// Counters reads the socket's trouble since the last reading, where the system counts it.
+func (c *Conn) Counters() (*event.Path, bool) {
+	info, ok := c.socket.info()
+	if !ok {
+		return nil, false
+	}
+	before := c.counted
+	c.counted = info
+	return &event.Path{
+		Check:       event.Counters,
+		OutOfOrder:  int(info.outOfOrder - before.outOfOrder),
+		Retransmits: int(info.retransmits - before.retransmits),
+	}, true
+}
+
+// unexpected turns the end of the connection into the cut of a message.
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}

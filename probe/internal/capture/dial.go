@@ -1,0 +1,129 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http/httptrace"
+	"net/url"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/net/idna"
+
+	"github.com/tokbeat/tokbeat/internal/crash"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+
+// Address is the host and port that a URL stands for.
+func Address(u *url.URL) string {
+	return net.JoinHostPort(asciiHost(u), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+}
+
+func asciiHost(u *url.URL) string {
+	if host, err := idna.Lookup.ToASCII(u.Hostname()); err == nil {
+		return host
+	}
+	return u.Hostname()
+}
+
+// Refused reports whether the peer turned a connect down.
+func Refused(err error) bool {
+	const onWindows = syscall.Errno(10061)
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, onWindows)
+}
+
+func (c *Client) dial(ctx context.Context) (*Conn, error) {
+	began := time.Now()
+	var trace dialTrace
+	tcp, err := new(net.Dialer).DialContext(trace.attach(ctx), "tcp", Address(cmp.Or(c.config.Proxy, c.config.Origin)))
+	if err != nil {
+		return nil, c.blameProxy(err)
+	}
+	conn := &Conn{socket: newSocket(tcp.(*net.TCPConn), c.config.Epoch), origin: Address(c.config.Origin)}
+	conn.facts = event.Connection{Protocol: "HTTP/1.1", Clock: conn.socket.bestClock(), Proxy: c.config.Proxy != nil}
+	conn.facts.DNS, conn.facts.RoundTrip = trace.result()
+	defer context.AfterFunc(ctx, crash.Guarded(conn.close))()
+	if err := c.handshake(ctx, conn, began); err != nil {
+		conn.close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (c *Client) handshake(ctx context.Context, conn *Conn, began time.Time) error {
+	link, err := c.crossProxy(ctx, conn.socket)
+	if err != nil {
+		return c.blameProxy(err)
+	}
+	connected := time.Now()
+	conn.facts.TCP = connected.Sub(began) - conn.facts.DNS
+	if c.config.Origin.Scheme != "https" {
+		conn.link, conn.protocol = link, newHTTP1(conn.socket, link, c.relay())
+		return nil
+	}
+	config := c.config.TLS.Clone()
+	config.ServerName, config.NextProtos = asciiHost(c.config.Origin), []string{"h2", "http/1.1"}
+	if c.config.HTTP1 {
+		config.NextProtos = config.NextProtos[1:]
+	}
+	secure := tls.Client(link, config)
+	if err := secure.Handshake(); err != nil {
+		return &HandshakeError{err}
+	}
+	conn.link, conn.facts.TLS = secure, time.Since(connected)
+	if secure.ConnectionState().NegotiatedProtocol != "h2" {
+		conn.protocol = newHTTP1(conn.socket, secure, nil)
+		return nil
+	}
+	h := newHTTP2(conn.socket, secure)
+	conn.protocol, conn.pinger, conn.facts.Protocol = h, &h.pinger, "HTTP/2"
+	return nil
+}
+
+// HandshakeError is a failure to set up TLS with the origin.
+type HandshakeError struct{ Err error }
+
+func (e *HandshakeError) Error() string { return "TLS handshake: " + e.Err.Error() }
+func (e *HandshakeError) Unwrap() error { return e.Err }
+
+// dialTrace times the phases of a dial, which may race several addresses.
+type dialTrace struct {
+	mu           sync.Mutex
+	began        map[string]time.Time
+	dns, connect time.Duration
+}
+
+func (t *dialTrace) attach(ctx context.Context) context.Context {
+	const lookup = ""
+	t.began = map[string]time.Time{}
+	begin := func(step string) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.began[step] = time.Now()
+	}
+	end := func(step string, took *time.Duration, err error) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if err == nil {
+			*took = time.Since(t.began[step])
+		}
+	}
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		DNSStart:     func(httptrace.DNSStartInfo) { begin(lookup) },
+		DNSDone:      func(info httptrace.DNSDoneInfo) { end(lookup, &t.dns, info.Err) },
+		ConnectStart: func(_, address string) { begin(address) },
+		ConnectDone:  func(_, address string, err error) { end(address, &t.connect, err) },
+	})
+}
+
+func (t *dialTrace) result() (dns, connect time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.dns, t.connect
+}

@@ -1,0 +1,187 @@
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/textproto"
+	"net/url"
+	"strconv"
+)
+
+// http1 is HTTP/1.1. It frames bodies itself, because the standard library
+// reads on until an HTTP chunk is whole, which would delay the events in it.
+type http1 struct {
+	socket *socket
+	// limit bounds headers and trailers.
+	limit  io.LimitedReader
+	reader *bufio.Reader
+	// relay is the forward proxy that takes the requests whole, or nil.
+	relay *url.URL
+	http1Exchange
+}
+
+type http1Exchange struct {
+	response *Response
+	heard    bool
+	keep     bool
+	chunked  bool
+	// left counts down the body or the HTTP chunk; it is -1 where the close ends the body.
+	left int64
+	// midBody says that an HTTP chunk's closing line end comes next.
+	midBody bool
+	err     error
+}
+
+func newHTTP1(s *socket, link net.Conn, relay *url.URL) *http1 {
+	h := &http1{socket: s, limit: io.LimitedReader{R: link}, relay: relay}
+	h.reader = bufio.NewReaderSize(&h.limit, readBuffer)
+	return h
+}
+
+func (h *http1) answered() bool { return h.heard }
+
+func (h *http1) finished() bool { return h.keep && errors.Is(h.err, io.EOF) }
+
+func (h *http1) usable() bool {
+	unasked, err := h.socket.pending(h.reader)
+	return !unasked && err == nil
+}
+
+func (h *http1) roundTrip(request Request, write func([]byte) error) (*Response, error) {
+	h.http1Exchange = http1Exchange{}
+	message, err := h.encode(request)
+	if err != nil {
+		return nil, err
+	}
+	// A server may refuse a request and close before all of it is written.
+	writeErr := write(message)
+	if err := h.readHead(request.Method); err != nil {
+		return nil, err
+	}
+	h.keep = h.keep && writeErr == nil
+	return h.response, nil
+}
+
+func (h *http1) encode(request Request) ([]byte, error) {
+	out := &http.Request{Method: request.Method, URL: request.URL, Host: request.Header.Get("Host"), Header: http.Header{"User-Agent": nil}}
+	for name, values := range request.Header {
+		out.Header[name] = values
+	}
+	if len(request.Body) > 0 {
+		out.Body, out.ContentLength = io.NopCloser(bytes.NewReader(request.Body)), int64(len(request.Body))
+	}
+	write := out.Write
+	if h.relay != nil {
+		write = out.WriteProxy
+		if h.relay.User != nil {
+			out.Header.Set("Proxy-Authorization", BasicAuth(h.relay.User))
+		}
+	}
+	var message bytes.Buffer
+	message.Grow(len(request.Body) + 512)
+	err := write(&message)
+	return message.Bytes(), err
+}
+
+func (h *http1) readHead(method string) error {
+	h.limit.N = maxHeaderBytes
+	for range maxInterim {
+		if _, err := h.reader.Peek(1); err != nil {
+			return unexpected(err)
+		}
+		h.heard = true
+		firstByte := h.socket.arrived
+		head, err := http.ReadResponse(h.reader, &http.Request{Method: method}) //nolint:bodyclose // Read frames the body
+		if err != nil {
+			return h.headError(err)
+		}
+		if head.StatusCode/100 == 1 {
+			continue
+		}
+		h.limit.N = math.MaxInt64
+		h.keep = !head.Close
+		if head.Body != http.NoBody {
+			h.chunked, h.left = len(head.TransferEncoding) > 0, head.ContentLength
+		}
+		if h.chunked {
+			h.left = 0
+		}
+		h.response = &Response{Status: head.StatusCode, Header: head.Header, FirstByte: firstByte, Body: h}
+		return nil
+	}
+	return fmt.Errorf("%w: more than %d interim responses", ErrMalformed, maxInterim)
+}
+
+func (h *http1) headError(err error) error {
+	var syntax textproto.ProtocolError
+	var network net.Error
+	switch {
+	case h.limit.N <= 0:
+		return fmt.Errorf("%w: headers larger than the limit of %d MiB", ErrMalformed, maxHeaderBytes>>20)
+	case !errors.As(err, &syntax) && (errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &network)):
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrMalformed, err)
+}
+
+// Read gives the body.
+func (h *http1) Read(p []byte) (int, error) {
+	if h.err == nil && h.left == 0 {
+		h.err = h.nextChunk()
+	}
+	if h.err != nil {
+		return 0, h.err
+	}
+	if h.left < 0 {
+		h.keep = false
+		return h.reader.Read(p)
+	}
+	n, err := h.reader.Read(p[:min(int64(len(p)), h.left)])
+	if h.left -= int64(n); h.left > 0 {
+		h.err = unexpected(err)
+	}
+	return n, h.err
+}
+
+func (h *http1) nextChunk() error {
+	if !h.chunked {
+		return io.EOF
+	}
+	if h.midBody {
+		if line, err := h.line(); err != nil {
+			return err
+		} else if len(line) > 0 {
+			return fmt.Errorf("%w: an HTTP chunk is longer than it says", ErrMalformed)
+		}
+	}
+	line, err := h.line()
+	if err != nil {
+		return err
+	}
+	digits, _, _ := bytes.Cut(line, []byte(";"))
+	size, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 16, 63)
+	if err != nil {
+		return fmt.Errorf("%w: an HTTP chunk has no valid size", ErrMalformed)
+	}
+	if h.left, h.midBody = int64(size), true; size > 0 {
+		return nil
+	}
+	h.limit.N = maxHeaderBytes
+	trailer, err := textproto.NewReader(h.reader).ReadMIMEHeader()
+	h.response.Trailer, h.keep = http.Header(trailer), h.keep && err == nil
+	return io.EOF
+}
+
+func (h *http1) line() ([]byte, error) {
+	line, err := h.reader.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		return nil, fmt.Errorf("%w: an HTTP chunk's size line has no end", ErrMalformed)
+	}
+	return bytes.TrimRight(line, "\r\n"), unexpected(err)
+}

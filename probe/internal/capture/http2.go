@@ -1,0 +1,219 @@
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
+)
+
+const (
+	// The protocol's own starting values.
+	initialWindow = 65535
+	frameSize     = 16 << 10
+	tableSize     = 4096
+
+	// receiveWindow is so wide that flow control never shapes a stream; TCP
+	// alone holds back a server that outruns the reader.
+	receiveWindow = 1 << 30
+	refillAfter   = 1 << 20
+	lastStreamID  = 1<<31 - 1
+)
+
+// http2Conn is HTTP/2 with one stream at a time. It drives the library's framer
+// in the caller's goroutine: the library's client reads ahead in another, which
+// would part bytes from their stamps and cost a wake-up for each chunk.
+type http2Conn struct {
+	socket *socket
+	link   net.Conn
+	reader *bufio.Reader
+	framer *http2.Framer
+	pinger pinger
+
+	// writing guards the framer's writes, as a path check sends from its own goroutine.
+	writing sync.Mutex
+	out     bytes.Buffer
+	block   bytes.Buffer
+	encoder *hpack.Encoder
+
+	nextID uint32
+	// sendWindow is the connection's, and streamWindow what each stream starts with.
+	sendWindow, streamWindow int64
+	// taken counts the bytes received since the connection's window was refilled.
+	taken  uint32
+	goAway bool
+	stream http2Stream
+}
+
+type http2Stream struct {
+	id         uint32
+	sendWindow int64
+	taken      uint32
+	response   *Response
+	interim    int
+	heard      bool
+	sentAll    bool
+	// left and padding are what remains of the DATA frame being read.
+	left, padding int
+	ended         bool
+	err           error
+}
+
+func newHTTP2(s *socket, link net.Conn) *http2Conn {
+	h := &http2Conn{socket: s, link: link, nextID: 1, sendWindow: initialWindow, streamWindow: initialWindow}
+	h.reader = bufio.NewReaderSize(link, readBuffer)
+	h.encoder = hpack.NewEncoder(&h.block)
+	h.framer = http2.NewFramer(&h.out, h.reader)
+	h.framer.ReadMetaHeaders = hpack.NewDecoder(tableSize, nil)
+	h.framer.MaxHeaderListSize = maxHeaderBytes
+	h.framer.SetMaxReadFrameSize(frameSize)
+	h.pinger.send = func(data [8]byte) error {
+		return h.send(func() { _ = h.framer.WritePing(false, data) })
+	}
+	// These leave with the first request. Writes into the buffer cannot fail.
+	h.out.WriteString(http2.ClientPreface)
+	_ = h.framer.WriteSettings(
+		http2.Setting{ID: http2.SettingEnablePush},
+		http2.Setting{ID: http2.SettingInitialWindowSize, Val: receiveWindow},
+		http2.Setting{ID: http2.SettingMaxHeaderListSize, Val: maxHeaderBytes})
+	_ = h.framer.WriteWindowUpdate(0, receiveWindow)
+	return h
+}
+
+func (h *http2Conn) answered() bool { return h.stream.heard }
+
+func (h *http2Conn) finished() bool {
+	return errors.Is(h.stream.err, io.EOF) && h.stream.sentAll && !h.goAway && h.nextID < lastStreamID
+}
+
+func (h *http2Conn) usable() bool {
+	const patience = time.Second // for the rest of a frame that has begun to arrive
+	h.stream = http2Stream{}
+	for giveUp := time.Now().Add(patience); !h.goAway && time.Now().Before(giveUp); {
+		if unread, err := h.socket.pending(h.reader); !unread {
+			return err == nil
+		}
+		if h.socket.SetDeadline(giveUp) != nil || h.readFrame() != nil || h.socket.SetDeadline(time.Time{}) != nil {
+			return false
+		}
+	}
+	return false
+}
+
+// send writes the frames that build makes.
+func (h *http2Conn) send(build func()) error {
+	return h.sendBy(build, func(frames []byte) error {
+		_, err := h.link.Write(frames)
+		return err
+	})
+}
+
+func (h *http2Conn) sendBy(build func(), write func([]byte) error) error {
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	build()
+	defer h.out.Reset()
+	return write(h.out.Bytes())
+}
+
+func (h *http2Conn) roundTrip(request Request, write func([]byte) error) (*Response, error) {
+	h.stream = http2Stream{id: h.nextID, sendWindow: h.streamWindow}
+	h.nextID += 2
+	body := request.Body
+	writeErr := h.sendBy(func() {
+		h.writeHeaders(request)
+		body = h.writeData(body)
+	}, write)
+	// After a failed write the server's refusal may still be there to read.
+	for h.stream.response == nil {
+		if writeErr == nil && len(body) > 0 && min(h.sendWindow, h.stream.sendWindow) > 0 {
+			writeErr = h.send(func() { body = h.writeData(body) })
+		} else if err := h.readFrame(); err != nil {
+			return nil, err
+		}
+	}
+	h.stream.sentAll = writeErr == nil && len(body) == 0
+	return h.stream.response, nil
+}
+
+// notInHTTP2 are the headers that HTTP/2 forbids, or that are derived here.
+var notInHTTP2 = []string{"connection", "content-length", "host", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"}
+
+func (h *http2Conn) writeHeaders(request Request) {
+	h.block.Reset()
+	field := func(name, value string) { _ = h.encoder.WriteField(hpack.HeaderField{Name: name, Value: value}) }
+	authority := cmp.Or(request.Header.Get("Host"), request.URL.Host)
+	if ascii, err := httpguts.PunycodeHostPort(authority); err == nil {
+		authority = ascii
+	}
+	field(":method", request.Method)
+	field(":scheme", "https")
+	field(":authority", authority)
+	field(":path", request.URL.RequestURI())
+	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
+		if lower := strings.ToLower(name); !slices.Contains(notInHTTP2, lower) {
+			for _, value := range request.Header[name] {
+				field(lower, strings.TrimSpace(value))
+			}
+		}
+	}
+	if len(request.Body) > 0 {
+		field("content-length", strconv.Itoa(len(request.Body)))
+	}
+	first := h.block.Next(frameSize)
+	_ = h.framer.WriteHeaders(http2.HeadersFrameParam{
+		StreamID: h.stream.id, BlockFragment: first, EndHeaders: h.block.Len() == 0, EndStream: len(request.Body) == 0,
+	})
+	for h.block.Len() > 0 {
+		next := h.block.Next(frameSize)
+		_ = h.framer.WriteContinuation(h.stream.id, h.block.Len() == 0, next)
+	}
+}
+
+// writeData frames as much of the body as the windows allow, up to a few
+// frames so that the buffer stays small, and returns the rest.
+func (h *http2Conn) writeData(body []byte) []byte {
+	for range 4 {
+		n := min(int64(len(body)), frameSize, h.sendWindow, h.stream.sendWindow)
+		if n <= 0 {
+			break
+		}
+		_ = h.framer.WriteData(h.stream.id, n == int64(len(body)), body[:n])
+		body, h.sendWindow, h.stream.sendWindow = body[n:], h.sendWindow-n, h.stream.sendWindow-n
+	}
+	return body
+}
+
+// Read gives the body.
+func (h *http2Conn) Read(p []byte) (int, error) {
+	s := &h.stream
+	for s.err == nil && s.left == 0 {
+		if _, err := h.reader.Discard(s.padding); err != nil {
+			s.err = unexpected(err)
+		} else if s.padding = 0; s.ended {
+			s.err = io.EOF
+		} else {
+			s.err = h.readFrame()
+		}
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	n, err := h.reader.Read(p[:min(len(p), s.left)])
+	if s.left -= n; s.left > 0 {
+		s.err = unexpected(err)
+	}
+	return n, s.err
+}

@@ -1,0 +1,65 @@
+package capture
+
+import (
+	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+type packer interface {
+	io.WriteCloser
+	Flush() error
+}
+
+// A buffer that runs dry ends the stream, so reading ahead fails these tests.
+func TestInflateGivesEachFlushAtOnce(t *testing.T) {
+	for encoding, pack := range map[string]func(io.Writer) packer{
+		"gzip":    func(w io.Writer) packer { return gzip.NewWriter(w) },
+		"deflate": func(w io.Writer) packer { return zlib.NewWriter(w) },
+		"Deflate": func(w io.Writer) packer { return must(flate.NewWriter(w, 5)) },
+		"zstd":    func(w io.Writer) packer { return must(zstd.NewWriter(w, zstd.WithEncoderConcurrency(1))) },
+	} {
+		var line bytes.Buffer
+		w, r := pack(&line), must(Inflate(&line, encoding))
+		for _, piece := range []string{"one", "two", "three"} {
+			must(io.WriteString(w, piece))
+			_ = w.Flush()
+			got := make([]byte, 64)
+			if n, err := r.Read(got); string(got[:n]) != piece || err != nil {
+				t.Fatalf("%s: got %q, %v", encoding, got[:n], err)
+			}
+		}
+		w.Close()
+		if rest, err := io.ReadAll(r); len(rest) > 0 || err != nil {
+			t.Errorf("%s: ends with %q, %v", encoding, rest, err)
+		}
+	}
+}
+
+func TestInflateEndings(t *testing.T) {
+	var member bytes.Buffer
+	w := gzip.NewWriter(&member)
+	must(io.WriteString(w, "ab"))
+	w.Close()
+	whole := member.String()
+	for _, c := range []struct {
+		packed, want string
+		err          error
+	}{
+		{"", "", nil}, {whole + whole, "abab", nil}, {whole[:len(whole)-3], "ab", io.ErrUnexpectedEOF}, {"data: not gzip at all", "", ErrMalformed},
+	} {
+		if got, err := io.ReadAll(must(Inflate(strings.NewReader(c.packed), "gzip"))); string(got) != c.want || !errors.Is(err, c.err) {
+			t.Errorf("%q: got %q, %v", c.packed, got, err)
+		}
+	}
+	if _, err := Inflate(nil, "br"); !errors.Is(err, ErrMalformed) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,150 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/crash"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// checkPatience is how long an answer is awaited: past the first repeat of a lost SYN.
+const checkPatience = 1500 * time.Millisecond
+
+// Paths checks whether the network still answers while streams are silent.
+// It has at most one check in flight for each address.
+type Paths struct {
+	epoch   time.Time
+	emit    func(event.Event)
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	latest map[pathKey]*check
+}
+
+// pathKey tells apart what checks can see: a PING crosses a proxy to its origin.
+type pathKey struct{ peer, pinged string }
+
+type check struct {
+	// streams starts with the one that caused the check.
+	streams []uint64
+	events  []event.Event
+	sent    time.Duration
+	done    bool
+	void    bool
+}
+
+// NewPaths returns a checker that emits path events until Close.
+func NewPaths(epoch time.Time, emit func(event.Event)) *Paths {
+	p := &Paths{epoch: epoch, emit: emit, latest: map[pathKey]*check{}}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	return p
+}
+
+// Close drops the checks in flight. No Check may follow.
+func (p *Paths) Close() {
+	p.cancel()
+	p.running.Wait()
+}
+
+// Check gathers evidence for a silent stream, which holds conn, and returns at
+// once. The stream shares a check that is in flight or was sent within recent.
+func (p *Paths) Check(stream uint64, conn *Conn, recent time.Duration) {
+	key, kind := pathKey{peer: conn.socket.RemoteAddr().String()}, event.Connect
+	if conn.pinger != nil {
+		key.pinged, kind = conn.origin, event.Ping
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Since(p.epoch)
+	if c := p.latest[key]; c != nil && (!c.done || !c.void && now-c.sent < recent) {
+		p.join(c, stream)
+		return
+	}
+	p.forget(now - checkPatience - recent)
+	c := &check{streams: []uint64{stream}, sent: now}
+	p.latest[key] = c
+	p.tell(c, now, event.Path{Check: kind, Sent: now})
+	ask := func(ctx context.Context) (time.Duration, error) { return p.connect(ctx, key.peer, now) }
+	if conn.pinger != nil {
+		ask = conn.pinger.prepare()
+	}
+	p.running.Go(crash.Guarded(func() {
+		ctx, cancel := context.WithTimeout(p.ctx, checkPatience)
+		defer cancel()
+		at, err := ask(ctx)
+		p.conclude(c, kind, at, err)
+	}))
+}
+
+// forget keeps the table small while a name resolves to ever new addresses.
+func (p *Paths) forget(before time.Duration) {
+	for key, c := range p.latest {
+		if c.done && c.sent < before {
+			delete(p.latest, key)
+		}
+	}
+}
+
+func (p *Paths) join(c *check, stream uint64) {
+	if slices.Contains(c.streams, stream) {
+		return
+	}
+	c.streams = append(c.streams, stream)
+	for _, e := range c.events {
+		e.Stream = stream
+		p.emit(e)
+	}
+}
+
+func (p *Paths) tell(c *check, at time.Duration, path event.Path) {
+	e := event.Event{Kind: event.KindPath, At: at, Path: &path}
+	c.events = append(c.events, e)
+	for _, e.Stream = range c.streams {
+		p.emit(e)
+	}
+}
+
+func (p *Paths) conclude(c *check, kind event.Check, at time.Duration, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.done = true
+	var network net.Error
+	switch {
+	case err == nil:
+		p.tell(c, max(at, c.sent), event.Path{Check: kind, Sent: c.sent, Answered: true})
+		return
+	case errors.As(err, &network) && network.Timeout(), errors.Is(err, context.Canceled),
+		errors.Is(err, syscall.ENETUNREACH), errors.Is(err, syscall.EHOSTUNREACH):
+		return
+	case errors.Is(err, errAbandoned):
+		// It did go unanswered for as long as its own stream lasted.
+		c.streams = c.streams[1:]
+	}
+	c.void = true
+	p.tell(c, time.Since(p.epoch), event.Path{Check: kind, Sent: c.sent, Void: true})
+}
+
+// connect gives the time at which a bare TCP connect was answered.
+func (p *Paths) connect(ctx context.Context, address string, sent time.Duration) (time.Duration, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	at := time.Since(p.epoch)
+	if Refused(err) {
+		return at, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	// The kernel's timing leaves out this process's lag, but would also leave out a lost SYN.
+	if info, _ := readTCPInfo(conn.(*net.TCPConn)); info.shortestTrip > 0 && info.retransmits == 0 {
+		at = min(at, sent+info.shortestTrip)
+	}
+	return at, nil
+}

@@ -1,0 +1,64 @@
+package capture
+
+import (
+	"context"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	watchPeriod = 25 * time.Millisecond
+	// pauseAbove is the lateness from which a wake-up is reported.
+	pauseAbove = 20 * time.Millisecond
+	// suspendAbove is far more than the noise between two clocks.
+	suspendAbove = time.Second
+)
+
+// Watchdog measures how late this process runs.
+type Watchdog struct {
+	Epoch time.Time
+	Emit  func(event.Event)
+	// Resumed is called after the host was suspended. The monotonic clock
+	// stood still meanwhile, so no pause can account for what follows.
+	Resumed func()
+
+	lag, ticked, slept time.Duration
+}
+
+// Run emits pauses, a tick each second, and a last tick when ctx ends.
+func (w *Watchdog) Run(ctx context.Context) {
+	w.ticked, w.slept = time.Since(w.Epoch), asleep()
+	due := w.ticked + watchPeriod
+	timer := time.NewTimer(watchPeriod)
+	defer timer.Stop()
+	for {
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+		now, last := time.Now(), ctx.Err() != nil
+		w.woke(now, due, asleep(), last)
+		if last {
+			return
+		}
+		due = now.Sub(w.Epoch) + watchPeriod
+		timer.Reset(due - time.Since(w.Epoch))
+	}
+}
+
+func (w *Watchdog) woke(now time.Time, due, slept time.Duration, last bool) {
+	at := now.Sub(w.Epoch)
+	late := at - due
+	if w.lag = max(w.lag, late); late > pauseAbove {
+		w.Emit(event.Event{Kind: event.KindPause, At: at, Pause: &event.Pause{Length: late}})
+	}
+	if slept-w.slept > suspendAbove {
+		w.Resumed()
+	}
+	w.slept = slept
+	if since := at - w.ticked; last || since >= time.Second {
+		w.Emit(event.Event{Kind: event.KindTick, At: at, Tick: &event.Tick{Wall: now.Round(0), Lag: w.lag}})
+		w.lag, w.ticked = 0, at-since%time.Second
+	}
+}
