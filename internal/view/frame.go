@@ -89,7 +89,9 @@ type Pane struct {
 	Streams []*Stream
 	// Open counts the streams in flight, and Stalled those in a stall now.
 	Open, Stalled int
-	State         event.State
+	// OldestStall is the age of the oldest of those stalls.
+	OldestStall time.Duration
+	State       event.State
 	// Resumes is the time left to wait while backing off.
 	Resumes time.Duration
 	// Spent is over the whole session.

@@ -1,0 +1,125 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tokbeat/tokbeat/analysis/internal/diagnose"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// figures turns a tally into all that is said of it. Live, one failure just now is enough to be failing.
+func (a *Analyzer) figures(t *tally, profile view.Profile, live bool) *view.Figures {
+	f := &view.Figures{
+		Requests: t.counts[requests], Errors: t.counts[failures], Outcomes: map[event.Outcome]int{},
+		LastError: t.lastFailure.error, LastHint: t.lastFailure.hint,
+		Stalls: t.counts[stalls], StallsByCause: map[view.Cause]int{}, Excused: map[view.Cause]int{},
+		Fallbacks: t.counts[fallbacks], RouteChanges: t.counts[routeChanges], Routes: t.busiestRoutes(),
+		Late: t.timings[lateness].N(), Lateness: t.timings[lateness].Summary(), BufferedStreams: t.counts[bufferedStreams],
+
+		Connect: t.timings[connect].Summary(), FirstByte: t.timings[firstByte].Summary(),
+		TTFT: t.timings[ttft].Summary(), FirstAnswer: t.timings[firstAnswer].Summary(),
+		Gap: t.timings[gap].Summary(), LongestGap: t.timings[longestGap].Summary(),
+		Tail: t.timings[tail].Summary(), Total: t.timings[total].Summary(),
+		Rate: t.ratios[rate].Summary(), RateEstimated: t.counts[estimatedRates] > 0,
+		CharsPerSecond: t.ratios[charsPerSecond].Summary(), StalledShare: t.ratios[stalledShare].Summary(),
+		TokensPerChunk: t.ratios[tokensPerChunk].Summary(),
+		GapHistogram:   t.gapHistogram, TTFTHistogram: t.ttftHistogram,
+		Feel: t.feel.Feel(a.opts.ReadingSpeed), Spend: t.spend,
+	}
+	maps.Copy(f.Outcomes, t.outcomes)
+	for cause, n := range t.causes {
+		if cause.Excused() {
+			f.Excused[cause] = n
+		} else {
+			f.StallsByCause[cause] = n
+		}
+	}
+	if f.Gap.P50 > 0 {
+		f.GapRatio = view.Some(float64(f.Gap.P99) / float64(f.Gap.P50))
+	}
+	if t.counts[promptTokens] > 0 {
+		f.CachedShare = view.Some(float64(t.counts[cachedTokens]) / float64(t.counts[promptTokens]))
+	}
+	for i, part := range waitParts(&f.Wait) {
+		if t.wait[i].OK {
+			*part = view.Some(time.Duration(t.wait[i].V / float64(t.counts[splitWaits])))
+		}
+	}
+	f.Wait.QueueInferred = t.counts[inferredQueues] > 0
+
+	var buffered bool
+	f.Findings, buffered = diagnose.Findings(&t.signals, f)
+	f.Verdict, f.Reason = t.verdict(f, profile, buffered, live)
+	for _, o := range a.objectives {
+		f.Objectives = append(f.Objectives, o.judge(t))
+	}
+	return f
+}
+
+func (t *tally) busiestRoutes() []view.RouteCount {
+	var routes []view.RouteCount
+	for name, n := range t.routes {
+		routes = append(routes, view.RouteCount{Route: name, Streams: n})
+	}
+	slices.SortFunc(routes, func(a, b view.RouteCount) int {
+		return cmp.Or(cmp.Compare(b.Streams, a.Streams), strings.Compare(a.Route, b.Route))
+	})
+	return routes
+}
+
+// decided counts the requests that succeeded or failed.
+func (t *tally) decided() int { return t.counts[requests] - t.counts[undecided] }
+
+// The limits of the uneven verdict.
+const (
+	unevenGap     = 400 * time.Millisecond
+	noticeableGap = 100 * time.Millisecond
+	unevenCV      = 0.4
+)
+
+func (t *tally) verdict(f *view.Figures, profile view.Profile, buffered, live bool) (view.Verdict, string) {
+	cv := t.ratios[steadyCV].Quantile(0.5)
+	switch {
+	case t.decided() == 0 && f.Stalls == 0:
+		return view.NoData, "no request has ended yet"
+	case f.Errors > 0 && f.Errors*10 >= t.decided():
+		return view.Failing, fmt.Sprintf("%d of %s failed: %s", f.Errors, words.Plural(t.decided(), "request"), t.lastFailure.spell())
+	case live && t.last.outcome.Failed():
+		return view.Failing, "the last request failed: " + t.last.spell()
+	case buffered:
+		return view.Buffered, f.Findings[0].Evidence
+	case t.counts[openStalls] > 0 || f.Stalls > 0 && t.counts[stalledStreams]*100 >= t.counts[flowed]:
+		return view.Stalling, t.spellStalls()
+	case f.FirstAnswer.P95 > profile.SlowStart:
+		return view.SlowStart, fmt.Sprintf("first answer p95 is %s, above %s", words.Duration(f.FirstAnswer.P95), words.Setting(profile.SlowStart))
+	case profile.Name == "agent":
+	case f.Gap.P99 >= unevenGap:
+		return view.Uneven, "gap p99 is " + words.Duration(f.Gap.P99)
+	case f.Gap.P99 >= noticeableGap && cv >= unevenCV:
+		return view.Uneven, fmt.Sprintf("gap p99 is %s, and the median request's CV %.2f", words.Duration(f.Gap.P99), cv)
+	}
+	if f.Gap.N == 0 {
+		return view.Smooth, "no answer was long enough to have a gap"
+	}
+	return view.Smooth, fmt.Sprintf("gap p99 is %s, the longest %s", words.Duration(f.Gap.P99), words.Duration(f.Gap.Max))
+}
+
+func (e ending) spell() string { return cmp.Or(e.error, string(e.outcome)) }
+
+func (t *tally) spellStalls() string {
+	switch n := t.counts[stalls]; {
+	case n == 1 && t.counts[openStalls] == 1:
+		return "a stall is open"
+	case n == 1:
+		return "1 stall, of " + words.Duration(t.longestStall)
+	default:
+		return fmt.Sprintf("%d stalls, the longest %s", n, words.Duration(t.longestStall))
+	}
+}

@@ -1,0 +1,82 @@
+package analysis
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/analysis/internal/pace"
+	"github.com/tokbeat/tokbeat/internal/view"
+)
+
+func (m *moment) focus(target *target) *view.Focus {
+	f := &view.Focus{TargetID: target.ID}
+	if r := m.query.Reuse; r != nil && r.Focus != nil && r.Focus.TargetID == target.ID {
+		f.Trend = r.Focus.Trend
+	} else {
+		f.Trend = m.trend(target)
+	}
+	tracks := m.tracks(target, 0)
+	i := m.choose(tracks)
+	if i < 0 {
+		return f
+	}
+	f.Stream = &m.measure(tracks[i]).Stream
+	if i > 0 {
+		f.Previous = tracks[i-1].id
+	}
+	if i < len(tracks)-1 {
+		f.Next = tracks[i+1].id
+	}
+	var totals *pace.Totals
+	totals, f.Paced = pace.Replay(f.Stream.Chunks, m.opts.ReadingSpeed, true)
+	f.Feel = totals.Feel(m.opts.ReadingSpeed)
+	return f
+}
+
+// choose gives the index of the stream asked for, else of the latest with output, else of the latest.
+func (m *moment) choose(tracks []*track) int {
+	if i := slices.IndexFunc(tracks, func(t *track) bool { return t.id == m.query.Stream }); i >= 0 {
+		return i
+	}
+	for i, t := range slices.Backward(tracks) {
+		if len(t.chunksBy(m.now-t.zeroAt)) > 0 {
+			return i
+		}
+	}
+	return len(tracks) - 1
+}
+
+func (m *moment) trend(target *target) []view.Slice {
+	first := m.window.index(m.now) - windowSlices + 1
+	tallies := make([]tally, windowSlices)
+	add := func(t *track) {
+		if i := m.window.index(t.endAt) - first; i >= 0 && !t.openAt(m.now) && m.visible(t) {
+			tallies[i].add(m.measure(t))
+		}
+	}
+	if m.past {
+		for _, t := range target.recent.history {
+			add(t)
+		}
+	} else {
+		for _, s := range target.recent.slices {
+			if i := s.index - first; i >= 0 && i < windowSlices {
+				tallies[i].merge(&s.tally)
+			}
+		}
+	}
+	for _, t := range target.unsettled {
+		add(t)
+	}
+	trend := make([]view.Slice, windowSlices)
+	for i := range tallies {
+		t := &tallies[i]
+		trend[i] = view.Slice{
+			From: time.Duration(first+int64(i)) * m.window.step(),
+			TTFT: t.timings[ttft].Median(), Rate: t.ratios[rate].Median(), Gaps: t.gapHistogram,
+			GapP99:   view.Opt[time.Duration]{V: t.timings[gap].Quantile(0.99), OK: t.timings[gap].N() > 0},
+			Requests: t.counts[requests], Stalls: t.counts[stalls], Errors: t.counts[failures],
+		}
+	}
+	return trend
+}

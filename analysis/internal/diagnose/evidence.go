@@ -1,0 +1,113 @@
+// Package diagnose says why a stream stalled, whether its chunks bear the
+// marks of a buffer, and what holds of a target over many streams.
+package diagnose
+
+import (
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Span is a stretch of time.
+type Span struct{ From, To time.Duration }
+
+// Length is To less From.
+func (s Span) Length() time.Duration { return s.To - s.From }
+
+func (s Span) overlap(other Span) time.Duration {
+	return max(0, min(s.To, other.To)-max(s.From, other.From))
+}
+
+// Sign is a sign of life.
+type Sign struct {
+	At   time.Duration
+	Sign event.Sign
+}
+
+// Reroute is a change of model, provider or response id in mid-stream.
+type Reroute struct {
+	At time.Duration
+	// Change spells it, such as "model a → b".
+	Change string
+}
+
+// Check is one path check.
+type Check struct {
+	Kind     event.Check
+	Sent     time.Duration
+	Answered view.Opt[time.Duration]
+}
+
+// Counters is one reading of the socket.
+type Counters struct {
+	At                      time.Duration
+	OutOfOrder, Retransmits int
+}
+
+// Company is what other streams did during a silence.
+type Company struct {
+	// Siblings are the target's other streams that were in mid-answer, and
+	// Strangers those of other targets.
+	Siblings, SilentSiblings, Strangers, SilentStrangers int
+}
+
+// Scope is how far the silence reached.
+func (c Company) Scope() view.Scope {
+	switch {
+	case c.Siblings+c.Strangers == 0:
+		return ""
+	case c.SilentSiblings < c.Siblings:
+		return view.OneStream
+	case c.Strangers > 0 && c.SilentStrangers == c.Strangers:
+		return view.AllTargets
+	case c.Siblings > 0:
+		return view.WholeTarget
+	}
+	return view.OneStream
+}
+
+// Evidence is all that is known of one stream. Times count from its zero.
+type Evidence struct {
+	Chunks []view.Chunk
+	// Now is the stream's end or, while it is open, the present.
+	Now          time.Duration
+	Open, Failed bool
+	// LostTail says that events were dropped after the last chunk.
+	LostTail bool
+
+	Signs    []Sign
+	Reroutes []Reroute
+	Checks   []Check
+	Counters []Counters
+	// Pauses are this host's, or a tapped client's.
+	Pauses []Span
+	// Company looks up a silence by the index of the chunk before it.
+	Company func(after int, silence Span) Company
+
+	// RoundTrip is to the socket's peer, and FarTrip to the server behind a forward proxy.
+	RoundTrip, FarTrip time.Duration
+	Proxy              bool
+	Tapped             bool
+	// Summarised says that reasoning comes as summaries, with the real work hidden between them.
+	Summarised bool
+	// Decode is the server's own time for making the chunks.
+	Decode view.Opt[time.Duration]
+}
+
+// paused is how much of the span the reader did not run.
+func (e *Evidence) paused(s Span) time.Duration {
+	var sum time.Duration
+	for _, p := range e.Pauses {
+		sum += p.overlap(s)
+	}
+	return min(sum, s.Length())
+}
+
+// gap is the silence before chunk i, or 0 where a loss hides it.
+func (e *Evidence) gap(i int) time.Duration {
+	if e.Chunks[i].AfterLoss {
+		return 0
+	}
+	return e.Chunks[i].At - e.Chunks[i-1].At
+}

@@ -1,0 +1,82 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// A check is late only when it took longer than both of these.
+const (
+	lateFloor      = 100 * time.Millisecond
+	lateRoundTrips = 4
+)
+
+// pathVerdict is what the network did during a silence.
+type pathVerdict struct {
+	// late and fine are both false where there is no evidence.
+	late, fine bool
+	kind       event.Check
+	note       string
+	// loss describes the socket's own counters, where they rose.
+	loss string
+}
+
+func (s *silence) path() pathVerdict {
+	v := pathVerdict{note: "the path was not checked", loss: s.segmentLoss()}
+	for _, c := range s.Checks {
+		waited := Span{max(c.Sent, s.From), s.To}
+		if c.Answered.OK {
+			waited.To = c.Answered.V
+		}
+		if c.Sent >= s.To || waited.To <= s.From {
+			continue
+		}
+		// A check that this host was too busy to notice is not the network's fault.
+		late := waited.Length()-s.paused(waited) > s.lateAfter(c.Kind)
+		took := words.Duration(waited.To - c.Sent)
+		switch {
+		case late && c.Answered.OK:
+			return pathVerdict{late: true, kind: c.Kind, note: "a path check took " + took, loss: v.loss}
+		case late:
+			return pathVerdict{late: true, kind: c.Kind, note: "a path check went unanswered for " + took, loss: v.loss}
+		case v.fine:
+		case !c.Answered.OK:
+			v.note = "the path check was too young to tell"
+		case s.Proxy && c.Kind == event.Connect:
+			v.note = "the path could be checked only as far as the forward proxy"
+		default:
+			v.fine, v.note = true, "the path to the first server or proxy answered in "+took
+		}
+	}
+	if !v.fine && s.keepAlives() > 0 {
+		v.fine, v.note = true, "the path carried other bytes meanwhile"
+	}
+	return v
+}
+
+func (s *silence) lateAfter(kind event.Check) time.Duration {
+	trip := s.RoundTrip
+	if s.Proxy && kind == event.Ping {
+		trip = max(trip, s.FarTrip)
+	}
+	return max(lateFloor, lateRoundTrips*trip)
+}
+
+func (s *silence) segmentLoss() string {
+	for _, c := range s.Counters {
+		// The reading is taken just after the chunk that ended the silence.
+		if c.At < s.To || c.At > s.To+s.Length()/4 {
+			continue
+		}
+		if c.OutOfOrder > 0 {
+			return fmt.Sprintf("%s came out of order", words.Plural(c.OutOfOrder, "TCP segment"))
+		}
+		if c.Retransmits > 0 {
+			return fmt.Sprintf("%s had to be sent again", words.Plural(c.Retransmits, "TCP segment"))
+		}
+	}
+	return ""
+}

@@ -1,0 +1,136 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/words"
+)
+
+// The share of a silence's worth of output that came right after it. A paused
+// generator scores near 0 and a buffer near 1; between these, both may be true.
+const (
+	freshBelow = 0.35
+	heldAbove  = 0.55
+)
+
+const (
+	// manyChunks is more than one step of speculative decoding yields.
+	manyChunks = 6
+	// catchUpSpeed is how many times the stream's pace a backlog must come at.
+	// Less can be a generator that merely got faster.
+	catchUpSpeed = 3
+	// largeChunk, in characters, is far more than a token.
+	largeChunk = 40
+)
+
+// flow is a stream's own pace, away from its stalls.
+type flow struct {
+	// perChar is in nanoseconds, and 0 where the stream never flowed.
+	perChar    float64
+	chunkChars float64
+}
+
+func flowOf(e *Evidence, threshold time.Duration) flow {
+	var took time.Duration
+	var chars, chunks float64
+	// What comes with the first chunk, or right after a stall, may be backlog.
+	settled := e.Chunks[0].At + time.Millisecond
+	for i := 1; i < len(e.Chunks); i++ {
+		switch c, gap := &e.Chunks[i], e.gap(i); {
+		case gap > threshold:
+			settled = c.At + min(gap, time.Second)/8
+		case c.At > settled && !c.AfterLoss:
+			took, chars, chunks = took+gap, chars+float64(c.Chars), chunks+1
+		}
+	}
+	if took < 50*time.Millisecond || chunks < 3 || chars == 0 {
+		return flow{}
+	}
+	return flow{float64(took) / chars, chars / chunks}
+}
+
+type pileVerdict int
+
+const (
+	unclear pileVerdict = iota
+	// fresh output was made after the silence, and held output during it.
+	fresh
+	held
+)
+
+type pile struct {
+	verdict pileVerdict
+	note    string
+}
+
+// pileUp asks whether the output after the silence was made during it.
+func (s *silence) pileUp() pile {
+	before, next := &s.Chunks[s.after], &s.Chunks[s.after+1]
+	if made := next.Made - before.Made; next.Made > 0 && made >= 0 {
+		note := "by the server's own clock these chunks were made " + words.Duration(made) + " apart"
+		switch share := float64(made) / float64(s.Length()); {
+		case share > heldAbove:
+			return pile{fresh, note}
+		case share < freshBelow:
+			return pile{held, note}
+		}
+	}
+	if s.flow.perChar == 0 {
+		return s.pileWithoutPace()
+	}
+
+	chunks, backlog := s.backlog()
+	// One chunk was due anyway, so it counts on neither side.
+	expected := float64(s.Length())/s.flow.perChar - s.flow.chunkChars
+	share := backlog / max(expected, s.flow.chunkChars)
+	left := len(s.Chunks) - 1 - s.after
+	switch ends := !s.Open && left == chunks; {
+	case share > heldAbove && backlog > s.flow.chunkChars*0.75, ends && chunks >= manyChunks:
+		return pile{held, s.burstNote(chunks)}
+	case ends:
+		return pile{unclear, "too little followed to tell a pause from a buffer"}
+	case share < freshBelow:
+		return pile{fresh, "little piled up"}
+	}
+	return pile{unclear, fmt.Sprintf("%s of a silence's worth piled up, which fits neither a pause nor a buffer", words.Percent(share))}
+}
+
+// backlog is the most characters by which the chunks after the silence ran
+// ahead of the stream's pace, and how many chunks that took.
+func (s *silence) backlog() (chunks int, most float64) {
+	chunks, chars := 1, -s.flow.chunkChars
+	for i := s.after + 1; i < len(s.Chunks) && s.Chunks[i].At-s.To <= s.Length()/2; i++ {
+		chars += float64(s.Chunks[i].Chars)
+		since := s.Chunks[i].At - s.To
+		due := float64(since) / s.flow.perChar
+		// A chunk that comes on time and merely happens to be long is no part of the burst.
+		hurried := i == s.after+1 || float64(s.gap(i)) < s.flow.perChar*s.flow.chunkChars/2
+		if hurried && chars >= catchUpSpeed*due && chars-due > most {
+			chunks, most = i-s.after, chars-due
+		}
+	}
+	return chunks, most
+}
+
+// pileWithoutPace judges a stream that is all stalls and bursts.
+func (s *silence) pileWithoutPace() pile {
+	chunks, chars := 0, 0
+	for i := s.after + 1; i < len(s.Chunks) && s.Chunks[i].At-s.To <= min(s.Length()/20, 25*time.Millisecond); i++ {
+		chunks, chars = chunks+1, chars+int(s.Chunks[i].Chars)
+	}
+	switch {
+	case chunks >= manyChunks, s.shape != Flowing:
+		return pile{held, s.burstNote(chunks)}
+	case chars < largeChunk && (s.Open || s.after+chunks < len(s.Chunks)-1):
+		return pile{fresh, "little piled up"}
+	}
+	return pile{unclear, "the stream shows no pace of its own to judge by"}
+}
+
+func (s *silence) burstNote(chunks int) string {
+	if chunks == 1 {
+		return fmt.Sprintf("one chunk of %d characters then came", s.Chunks[s.after+1].Chars)
+	}
+	return fmt.Sprintf("%d chunks then came at once", chunks)
+}

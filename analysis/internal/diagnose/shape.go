@@ -1,0 +1,183 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/analysis/internal/dist"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Pattern is the rule by which a buffer released a stream.
+type Pattern int
+
+// The patterns.
+const (
+	Flowing Pattern = iota
+	Whole
+	BySize
+	BySentence
+	OnTimer
+	patterns
+)
+
+// Shape is the mark that a buffer left on one stream.
+type Shape struct {
+	Pattern Pattern
+	// Judged is false where the stream was too short or too disturbed to show a pattern.
+	Judged bool
+	// AtOnce says that the arrival times tell nothing of the rate of generation.
+	AtOnce bool
+	// Chunks, Bytes and Gap are those of the typical burst.
+	Chunks, Bytes float64
+	Gap           time.Duration
+	// Before and After pair each burst's characters with the gap on that side.
+	Before, After dist.Pairs
+}
+
+// burst is a run of chunks that came together.
+type burst struct {
+	chunks, chars, bytes float64
+	// gap is the silence before it, in nanoseconds.
+	gap      float64
+	sentence bool
+}
+
+// ShapeOf looks for a buffer's mark.
+func ShapeOf(e *Evidence) Shape {
+	n := len(e.Chunks)
+	if n == 0 {
+		return Shape{}
+	}
+	last := e.Chunks[n-1].At
+	span := last - e.Chunks[0].At
+	// No model makes ten thousand chunks a second.
+	shape := Shape{AtOnce: n > 1 && span < time.Duration(n-1)*100*time.Microsecond}
+	if e.LostTail || e.paused(Span{0, last})*4 > last || slices.ContainsFunc(e.Chunks, func(c view.Chunk) bool { return c.AfterLoss }) {
+		return shape
+	}
+	if !e.Open && cameWhole(e) {
+		return Shape{Pattern: Whole, Judged: true, AtOnce: true, Chunks: float64(n), Gap: last}
+	}
+	bursts := burstsOf(e.Chunks, min(max(span/time.Duration(4*n), time.Millisecond), 10*time.Millisecond))
+	if shape.Judged = n >= 10; len(bursts) < 2 {
+		return shape
+	}
+	shape.classify(bursts)
+	return shape
+}
+
+// cameWhole reports whether nearly all of the output came in an instant, after
+// a wait long enough to have made it.
+func cameWhole(e *Evidence) bool {
+	n := len(e.Chunks)
+	if n == 1 {
+		const manySentences = 400
+		return e.Chunks[0].Kind == event.Answer && e.Chunks[0].Chars >= manySentences
+	}
+	wait := e.Chunks[n/10].At
+	span, count := e.Chunks[n-1].At-wait, time.Duration(n-n/10)
+	if e.Decode.OK && e.Decode.V < 3*span+20*time.Millisecond {
+		return false // the server says that it really was this fast
+	}
+	return n >= 10 && span*20 < wait && span < count*400*time.Microsecond && wait > count*2*time.Millisecond
+}
+
+// burstsOf groups chunks that came within join of each other. It gives nothing
+// for a stream that plainly flows, which spares most streams the work.
+func burstsOf(chunks []view.Chunk, join time.Duration) []burst {
+	count, chars := 1, 0
+	for i := range chunks {
+		if chars += int(chunks[i].Chars); i > 0 && chunks[i].At-chunks[i-1].At > join {
+			count++
+		}
+	}
+	if len(chunks) < 3*count && chars < sentenceChars*count {
+		return nil
+	}
+	bursts := make([]burst, 0, count)
+	for i := range chunks {
+		c := &chunks[i]
+		if i == 0 {
+			bursts = append(bursts, burst{})
+		} else if gap := c.At - chunks[i-1].At; gap > join {
+			bursts = append(bursts, burst{gap: float64(gap)})
+		}
+		b := &bursts[len(bursts)-1]
+		b.chunks, b.chars, b.bytes = b.chunks+1, b.chars+float64(c.Chars), b.bytes+float64(c.Bytes)
+		// Summaries of reasoning come by the paragraph with no buffer at all.
+		b.sentence = c.Sentence && c.Kind != event.Reasoning
+	}
+	return bursts
+}
+
+// sentenceChars is the least mean length of bursts that can be sentences.
+const sentenceChars = 20
+
+func column(bursts []burst, field func(burst) float64) []float64 {
+	values := make([]float64, len(bursts))
+	for i, b := range bursts {
+		values[i] = field(b)
+	}
+	return values
+}
+
+func (s *Shape) classify(bursts []burst) {
+	// The last burst is flushed by the close, and the first shares its buffer with the headers.
+	full := bursts[:len(bursts)-1]
+	inner, gapped := full, bursts[1:]
+	if len(full) > 2 {
+		inner, gapped = full[1:], full[1:]
+	}
+	counts := column(inner, func(b burst) float64 { return b.chunks })
+	sizes := column(inner, func(b burst) float64 { return b.bytes })
+	gaps := column(gapped, func(b burst) float64 { return b.gap })
+	s.Chunks, s.Bytes, s.Gap = dist.Middle(counts), dist.Middle(sizes), time.Duration(dist.Middle(gaps))
+
+	// Speculative decoding also makes bursts, but small ones in quick succession.
+	slow, large := s.Gap >= 100*time.Millisecond && s.Chunks >= 5, s.Gap >= 30*time.Millisecond && s.Chunks >= 10
+	switch {
+	case s.Gap >= 30*time.Millisecond && endSentences(full):
+		s.Pattern, s.Judged = BySentence, true
+		for i := 1; i < len(bursts); i++ {
+			s.Before.Add(bursts[i].chars, bursts[i].gap/1e6)
+			s.After.Add(bursts[i-1].chars, bursts[i].gap/1e6)
+		}
+	case len(full) <= 2:
+		if large && s.roundSize(0.12) {
+			s.Pattern = BySize
+		}
+	case slow && s.onTimer(dist.Spread(gaps), dist.Spread(counts)):
+		s.Pattern = OnTimer
+	case (slow || large) && dist.Spread(sizes) < 0.08:
+		s.Pattern = BySize
+	}
+}
+
+func endSentences(bursts []burst) bool {
+	ended, chars := 0, 0.0
+	for _, b := range bursts {
+		if chars += b.chars; b.sentence {
+			ended++
+		}
+	}
+	return ended >= 3 && ended*5 >= len(bursts)*4 && chars >= sentenceChars*float64(len(bursts))
+}
+
+// onTimer rests on this: behind a size limit a burst's gap follows its number of
+// chunks, while a timer keeps its period whatever that number is. Where neither
+// varies, only a round size tells them apart.
+func (s *Shape) onTimer(gapSpread, countSpread float64) bool {
+	if countSpread == 0 {
+		return gapSpread < 0.01 && !s.roundSize(1.5/s.Chunks)
+	}
+	return gapSpread < 0.1 && gapSpread < countSpread/2
+}
+
+// roundSize reports whether the typical burst is within a share of a power of two, as buffers are.
+func (s *Shape) roundSize(within float64) bool {
+	nearest := math.Exp2(math.Round(math.Log2(max(s.Bytes, 1))))
+	return math.Abs(s.Bytes-nearest) <= within*nearest
+}

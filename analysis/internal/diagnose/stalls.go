@@ -1,0 +1,211 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// silence is one stall under examination.
+type silence struct {
+	*Evidence
+	Span
+	after int
+	// broken says that a chunk ended it.
+	broken bool
+	flow   flow
+	shape  Pattern
+}
+
+// Stalls gives the stream's stalls with their causes, and the gaps that count
+// in its figures.
+func Stalls(e *Evidence, threshold time.Duration, shape Pattern) (stalls []view.Stall, gaps []time.Duration) {
+	if len(e.Chunks) == 0 {
+		return nil, nil
+	}
+	var own view.Opt[flow]
+	examine := func(after int, to time.Duration, broken bool) view.Stall {
+		if !own.OK {
+			own = view.Some(flowOf(e, threshold))
+		}
+		s := silence{e, Span{e.Chunks[after].At, to}, after, broken, own.V, shape}
+		return s.stall()
+	}
+	gaps = make([]time.Duration, 0, len(e.Chunks)-1)
+	catchingUp := false
+	for i := 1; i < len(e.Chunks); i++ {
+		gap, at := e.gap(i), e.Chunks[i].At
+		if gap > threshold {
+			stall := examine(i-1, at, true)
+			stalls = append(stalls, stall)
+			if catchingUp = stall.Cause == view.Client; stall.Cause.Excused() {
+				continue
+			}
+		} else if catchingUp {
+			// What piled up during the reader's own pause says nothing of the target.
+			if catchingUp = gap < time.Millisecond || e.paused(Span{at - gap, at}) > 0; catchingUp {
+				continue
+			}
+		}
+		if !e.Chunks[i].AfterLoss {
+			gaps = append(gaps, gap)
+		}
+	}
+	last := len(e.Chunks) - 1
+	if (e.Open || e.Failed) && !e.LostTail && e.Now-e.Chunks[last].At > threshold {
+		stalls = append(stalls, examine(last, e.Now, false))
+	}
+	return stalls, gaps
+}
+
+func (s *silence) stall() view.Stall {
+	stall := view.Stall{At: s.From, Duration: s.Length(), After: s.after, Open: s.Open && !s.broken}
+	company := s.Company(s.after, s.Span)
+	stall.Scope = company.Scope()
+	for _, rule := range []func() (view.Cause, string){s.client, s.thinking, s.reroute, s.beyond} {
+		if stall.Cause, stall.Evidence = rule(); stall.Cause != "" {
+			break
+		}
+	}
+	if !stall.Cause.Excused() {
+		stall.Evidence += s.keepAlivesNote() + companyNote(company)
+	}
+	return stall
+}
+
+func (s *silence) client() (view.Cause, string) {
+	paused := s.paused(s.Span)
+	if paused*2 <= s.Length() {
+		return "", ""
+	}
+	who := "tokbeat or its host did not run"
+	if s.Tapped {
+		who = "the application or this host was not reading"
+	}
+	return view.Client, fmt.Sprintf("%s for %s of it", who, words.Duration(paused))
+}
+
+func (s *silence) thinking() (view.Cause, string) {
+	reasoned := s.Chunks[s.after].Kind == event.Reasoning
+	switch {
+	case s.hiddenBlock():
+		return view.Thinking, "a reasoning block was open and hid its text"
+	case !reasoned:
+		return "", ""
+	case s.broken && s.Chunks[s.after+1].Kind != event.Reasoning:
+		return view.Thinking, "it lay between the reasoning and the answer"
+	case s.broken && s.Summarised:
+		return view.Thinking, "it lay between two summaries of hidden reasoning"
+	case !s.broken && s.Open && !s.path().late:
+		return view.Thinking, "the model was reasoning, and has not begun its answer"
+	}
+	return "", ""
+}
+
+// hiddenBlock reports whether a reasoning block that had shown no text covers most of the silence.
+func (s *silence) hiddenBlock() bool {
+	var covered time.Duration
+	var opened view.Opt[time.Duration]
+	closeAt := func(at time.Duration) {
+		before := &s.Chunks[s.after]
+		if spoke := before.Kind == event.Reasoning && before.At >= opened.V; opened.OK && (!spoke || s.Summarised) {
+			covered += s.overlap(Span{opened.V, at})
+		}
+		opened.OK = false
+	}
+	for _, sign := range s.Signs {
+		switch {
+		case sign.Sign == event.ThinkingOpened && !opened.OK:
+			opened = view.Some(sign.At)
+		case sign.Sign == event.ThinkingClosed:
+			closeAt(sign.At)
+		}
+	}
+	// An answer after an opening that was never closed shows that the block is over.
+	if before := &s.Chunks[s.after]; before.Kind == event.Reasoning || before.At <= opened.V {
+		closeAt(s.To)
+	}
+	return covered*2 > s.Length()
+}
+
+func (s *silence) reroute() (view.Cause, string) {
+	for _, r := range s.Reroutes {
+		if r.At > s.From && r.At <= s.To {
+			return view.Reroute, "the stream went on from elsewhere: " + r.Change
+		}
+	}
+	return "", ""
+}
+
+// beyond weighs the path against what came after the silence.
+func (s *silence) beyond() (view.Cause, string) {
+	path := s.path()
+	if !s.broken {
+		return s.unbroken(path)
+	}
+	pile := s.pileUp()
+	switch {
+	case path.late && (pile.verdict != fresh || path.kind == event.Connect):
+		return view.Network, path.note + "; " + pile.note
+	case path.late:
+		return view.Unknown, path.note + ", yet " + pile.note + ": the server's process may have frozen"
+	case path.loss != "" && pile.verdict != fresh:
+		return view.Network, path.loss + "; " + pile.note
+	case pile.verdict == fresh:
+		return view.Provider, pile.note + ", so generation itself paused"
+	case pile.verdict == unclear:
+		return view.Unknown, pile.note + "; " + path.note
+	case path.fine:
+		return view.Buffering, pile.note + ", and " + path.note
+	case s.shape != Flowing:
+		return view.Buffering, pile.note + ", as throughout this stream"
+	}
+	return view.Unknown, pile.note + ", held by the network or a buffer: " + path.note
+}
+
+func (s *silence) unbroken(path pathVerdict) (view.Cause, string) {
+	switch {
+	case path.late:
+		return view.Network, path.note
+	case !s.Open:
+		return view.Unknown, "the stream failed in this silence; " + path.note
+	case path.fine:
+		return view.Unknown, path.note + ", so it is the provider or a buffer"
+	}
+	return view.Unknown, path.note
+}
+
+func (s *silence) keepAlives() int {
+	// One that comes with the chunk on either side may have sat in the same buffer.
+	margin, n := s.Length()/20, 0
+	for _, sign := range s.Signs {
+		if sign.Sign == event.KeepAlive && sign.At > s.From+margin && sign.At < s.To-margin {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *silence) keepAlivesNote() string {
+	if n := s.keepAlives(); n > 0 {
+		return "; " + words.Plural(n, "keep-alive") + " came"
+	}
+	return "; no keep-alive came"
+}
+
+func companyNote(c Company) string {
+	switch scope := c.Scope(); {
+	case scope == view.AllTargets:
+		return "; every target paused at once"
+	case scope == view.WholeTarget:
+		return "; the target's other streams paused too"
+	case c.Siblings > 0:
+		return "; the target's other streams went on"
+	case c.Strangers > 0:
+		return "; other targets went on"
+	}
+	return ""
+}

@@ -1,0 +1,202 @@
+// Package pace replays a stream's answer through the ways in which a client can
+// put it on screen, to tell how it would feel.
+package pace
+
+import (
+	"time"
+
+	"github.com/tokbeat/tokbeat/analysis/internal/dist"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	steadyBuffer = 500 * time.Millisecond
+	// charsPerWord includes the space.
+	charsPerWord = 6
+)
+
+// piece is one chunk of the answer.
+type piece struct {
+	at    time.Duration
+	chars int32
+	index int32
+}
+
+// A pacer fills in when each piece is shown, and returns the time for which it
+// then types out each character.
+type pacer struct {
+	name, label string
+	release     func(answer []piece, shown []time.Duration) (perChar float64)
+}
+
+var pacers = [...]pacer{
+	{"raw", "raw", onTicks(1)},
+	{"frame", "per 16ms frame", onTicks(16 * time.Millisecond)},
+	{"tokens", "3 tokens or 80ms", byTokens},
+	{"batch", "batched at 500ms", onTicks(500 * time.Millisecond)},
+	{"steady", "steady, 500ms buffer", steadily},
+}
+
+func onTicks(period time.Duration) func([]piece, []time.Duration) float64 {
+	return func(answer []piece, shown []time.Duration) float64 {
+		for i, p := range answer {
+			shown[i] = (p.at + period - 1) / period * period
+		}
+		return 0
+	}
+}
+
+func byTokens(answer []piece, shown []time.Duration) float64 {
+	const enough, patience = 3, 80 * time.Millisecond
+	for first := 0; first < len(answer); {
+		due, next := answer[first].at+patience, first
+		for tokens := int32(0); next < len(answer) && answer[next].at <= due && tokens < enough; next++ {
+			if tokens += max(1, answer[next].chars/4); tokens >= enough || next == len(answer)-1 {
+				due = answer[next].at
+			}
+		}
+		for ; first < next; first++ {
+			shown[first] = due
+		}
+	}
+	return 0
+}
+
+func steadily(answer []piece, shown []time.Duration) float64 {
+	perChar := meanPace(answer)
+	play(answer, shown, perChar, steadyBuffer)
+	return perChar
+}
+
+// meanPace is the nanoseconds a character over the whole answer. A real client
+// has to guess it, so the steady pacer is the best case.
+func meanPace(answer []piece) float64 {
+	chars := 0
+	for _, p := range answer[1:] {
+		chars += int(p.chars)
+	}
+	return float64(answer[len(answer)-1].at-answer[0].at) / float64(max(chars, 1))
+}
+
+// play consumes the answer at a fixed pace, and returns the time spent waiting for more.
+func play(answer []piece, shown []time.Duration, perChar float64, buffer time.Duration) (waited time.Duration) {
+	ready := answer[0].at + buffer
+	for i, p := range answer {
+		shown[i] = max(ready, p.at)
+		waited += shown[i] - ready
+		ready = shown[i] + time.Duration(float64(p.chars)*perChar)
+	}
+	return waited
+}
+
+// Totals sums up how streams felt. Its zero value is empty.
+type Totals struct {
+	streams, pieces int
+	pauses          [len(pacers)]int
+	longest         [len(pacers)]time.Duration
+	// delay is in nanoseconds; a float, since weeks of it would overflow a Duration.
+	delay      [len(pacers)]float64
+	readerWait time.Duration
+	// needs has, for each raw pause, the buffer that would have hidden it.
+	needs dist.Dist[time.Duration]
+}
+
+// Replay paces one stream for a reader of that many words a minute. With
+// detail it also gives each chunk's time on screen.
+func Replay(chunks []view.Chunk, wordsPerMinute int, detail bool) (*Totals, []view.Paced) {
+	answer := make([]piece, 0, len(chunks))
+	for i := range chunks {
+		if c := &chunks[i]; c.Kind == event.Answer || c.Kind == event.Refusal {
+			answer = append(answer, piece{c.At, c.Chars, int32(i)})
+		}
+	}
+	if len(answer) == 0 {
+		return &Totals{}, nil
+	}
+	t := &Totals{streams: 1, pieces: len(answer)}
+	shown := make([]time.Duration, len(answer))
+	var paced []view.Paced
+	for k, p := range pacers {
+		t.judge(k, answer, shown, p.release(answer, shown))
+		if detail {
+			paced = append(paced, view.Paced{Pacing: t.pacing(k), Shown: spread(chunks, answer, shown)})
+		}
+	}
+	t.readerWait = play(answer, shown, float64(time.Minute)/float64(wordsPerMinute*charsPerWord), 0)
+	t.sizeBuffer(answer)
+	return t, paced
+}
+
+func (t *Totals) judge(k int, answer []piece, shown []time.Duration, perChar float64) {
+	typed := shown[0]
+	for i, p := range answer {
+		silence := shown[i] - typed
+		if silence > view.VisiblePause {
+			t.pauses[k]++
+		}
+		t.longest[k] = max(t.longest[k], silence)
+		t.delay[k] += float64(shown[i] - p.at)
+		typed = shown[i] + time.Duration(float64(p.chars)*perChar)
+	}
+}
+
+func (t *Totals) sizeBuffer(answer []piece) {
+	perChar, chars := meanPace(answer), 0
+	for i, p := range answer {
+		if i > 0 && p.at-answer[i-1].at > view.VisiblePause {
+			due := answer[0].at + time.Duration(float64(chars)*perChar)
+			t.needs.Add(max(0, p.at-due-view.VisiblePause))
+		}
+		chars += int(p.chars)
+	}
+}
+
+// spread gives a time to every chunk; those outside the answer show as they arrive.
+func spread(chunks []view.Chunk, answer []piece, shown []time.Duration) []time.Duration {
+	all := make([]time.Duration, len(chunks))
+	for i := range chunks {
+		all[i] = chunks[i].At
+	}
+	for i, p := range answer {
+		all[p.index] = shown[i]
+	}
+	return all
+}
+
+func (t *Totals) pacing(k int) view.Pacing {
+	return view.Pacing{
+		Pacer: pacers[k].name, Label: pacers[k].label,
+		Pauses: t.pauses[k], Longest: t.longest[k], Delay: time.Duration(t.delay[k] / float64(t.pieces)),
+	}
+}
+
+// Merge takes all of other's streams.
+func (t *Totals) Merge(other *Totals) {
+	t.streams += other.streams
+	t.pieces += other.pieces
+	t.readerWait += other.readerWait
+	t.needs.Merge(&other.needs)
+	for k := range pacers {
+		t.pauses[k] += other.pauses[k]
+		t.longest[k] = max(t.longest[k], other.longest[k])
+		t.delay[k] += other.delay[k]
+	}
+}
+
+// Feel gives the figures.
+func (t *Totals) Feel(wordsPerMinute int) view.Feel {
+	feel := view.Feel{Streams: t.streams, ReadingSpeed: wordsPerMinute}
+	if t.streams == 0 {
+		return feel
+	}
+	for k := range pacers {
+		feel.Pacers = append(feel.Pacers, t.pacing(k))
+	}
+	feel.ReaderWait = t.readerWait / time.Duration(t.streams)
+	if n := t.needs.N(); n > 0 {
+		// The rank that covers 99%, not an interpolation that would fall just short of it.
+		feel.Buffer = view.Some(t.needs.Quantile(float64(n-1-n/100) / float64(max(n-1, 1))))
+	}
+	return feel
+}

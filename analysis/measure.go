@@ -1,0 +1,174 @@
+package analysis
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/analysis/internal/diagnose"
+	"github.com/tokbeat/tokbeat/analysis/internal/dist"
+	"github.com/tokbeat/tokbeat/analysis/internal/pace"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// measured is a stream's figures as of one moment.
+type measured struct {
+	view.Stream
+	traits diagnose.Traits
+	spend  view.Spend
+	// steadyCV is over the gaps above 1 ms, so that chunks sent in pairs do not read as jitter.
+	steadyCV       view.Opt[float64]
+	tokensPerChunk view.Opt[float64]
+	// feel is set once the stream has settled.
+	feel *pace.Totals
+}
+
+// measure judges a stream as it stood at a moment on its source's clock.
+func (t *track) measure(now, threshold time.Duration) *measured {
+	m := &measured{Stream: t.describe(now)}
+	evidence := t.evidence(&m.Stream)
+	m.traits = diagnose.Traits{Shape: diagnose.ShapeOf(evidence), Rested: t.rested, WantedHit: t.settings.Cache == "hit", RouteChange: t.routeChange}
+	m.Stalls, m.Gaps = diagnose.Stalls(evidence, threshold, m.traits.Shape.Pattern)
+	m.timeChunks()
+	if m.Open() {
+		t.timeSilence(m)
+		return m
+	}
+	m.Buffered = m.traits.Shape.AtOnce
+	t.countTokens(m)
+	t.splitWait(m)
+	if m.Outcome == event.OK && len(m.Chunks) > 0 && !t.losing {
+		m.Tail = view.Some(m.Elapsed - t.lastChunk())
+	}
+	return m
+}
+
+// describe copies the facts.
+func (t *track) describe(now time.Duration) view.Stream {
+	s := view.Stream{
+		ID: t.id, Number: t.number, TargetID: t.target.ID, TargetName: t.target.Name,
+		Role: t.start.Role, Counted: t.start.Role == event.Measure, Turn: t.start.Turn, PromptHash: t.start.PromptHash,
+		Zero: t.zeroAt, Started: t.started, Elapsed: max(0, now-t.zeroAt), Late: max(0, t.startAt-t.start.Scheduled),
+		Connection: view.From(t.connection), Route: t.route, RouteChanged: t.routeChange != "", RequestID: t.route.ResponseID,
+	}
+	if c := t.connection; c != nil {
+		s.Connect = view.Some(c.DNS + c.TCP + c.TLS)
+	}
+	if !t.openAt(now) {
+		s.Elapsed = t.endAt - t.zeroAt
+		s.Outcome, s.Error, s.Hint, s.Finish, s.Timings = t.end.Outcome, t.end.Error, t.end.Hint, t.end.Finish, t.end.Timings
+		s.Counted = s.Counted && !t.end.Discarded
+		if s.Outcome == "" {
+			s.Outcome = event.Incomplete
+		}
+		s.Total = view.Opt[time.Duration]{V: s.Elapsed, OK: t.connection != nil && s.Outcome != event.Incomplete}
+	}
+	if r := t.response; r != nil && (t.firstByte <= s.Elapsed || !s.Open()) {
+		s.Response, s.FirstByte = view.Some(*r), view.Some(t.firstByte)
+		if r.RequestID != "" {
+			s.RequestID = r.RequestID
+		}
+	}
+	s.Chunks = t.chunksBy(s.Elapsed)
+	return s
+}
+
+func (t *track) evidence(s *view.Stream) *diagnose.Evidence {
+	e := &diagnose.Evidence{
+		Chunks: s.Chunks, Now: s.Elapsed, Open: s.Open(), Failed: s.Outcome.Failed(), LostTail: t.losing && len(s.Chunks) == len(t.chunks),
+		Signs: t.signs, Reroutes: t.reroutes, Checks: t.checks, Counters: t.counters, Company: t.companyIn,
+		RoundTrip: t.roundTrip(), FarTrip: t.handshake.TLS, Proxy: s.Connection.V.Proxy, Tapped: t.target.Tapped,
+		Summarised: t.target.API == "responses" || t.target.API == "gemini", Decode: view.From(s.Timings.Decode),
+	}
+	e.Pauses = slices.Clone(t.pauses)
+	if t.settled == nil {
+		e.Pauses = append(e.Pauses, t.hostPauses(s.Elapsed)...)
+	}
+	for i := range e.Pauses {
+		e.Pauses[i].From -= t.zeroAt
+		e.Pauses[i].To -= t.zeroAt
+	}
+	return e
+}
+
+func (t *track) hostPauses(elapsed time.Duration) []diagnose.Span {
+	return t.source.pausesIn(diagnose.Span{From: t.zeroAt, To: t.zeroAt + elapsed})
+}
+
+// roundTrip is to the socket's peer, or 0. Where the kernel does not tell, the TCP handshake took one.
+func (t *track) roundTrip() time.Duration {
+	if t.connection != nil && t.connection.RoundTrip > 0 {
+		return t.connection.RoundTrip
+	}
+	return t.handshake.TCP
+}
+
+func (m *measured) timeChunks() {
+	if len(m.Chunks) == 0 {
+		return
+	}
+	first := &m.Chunks[0]
+	m.TTFT = view.Opt[time.Duration]{V: first.At, OK: !first.AfterLoss}
+	if i := slices.IndexFunc(m.Chunks, func(c view.Chunk) bool { return c.Kind != event.Reasoning || c.AfterLoss }); i >= 0 {
+		m.FirstAnswer = view.Opt[time.Duration]{V: m.Chunks[i].At, OK: !m.Chunks[i].AfterLoss}
+	}
+	if len(m.Gaps) > 0 {
+		m.LongestGap, m.CV, m.steadyCV = view.Some(slices.Max(m.Gaps)), dist.CV(m.Gaps, -1), dist.CV(m.Gaps, time.Millisecond)
+	}
+	var stalled time.Duration
+	until := m.Chunks[len(m.Chunks)-1].At
+	for _, stall := range m.Stalls {
+		if until = max(until, stall.At+stall.Duration); !stall.Cause.Excused() {
+			stalled += stall.Duration
+		}
+	}
+	if until > first.At {
+		m.StalledShare = view.Some(float64(stalled) / float64(until-first.At))
+	}
+}
+
+// timeSilence fills in what describes an open stream.
+func (t *track) timeSilence(m *measured) {
+	var output time.Duration
+	if n := len(m.Chunks); n > 0 {
+		output, m.Thinking = m.Chunks[n-1].At, m.Chunks[n-1].Kind == event.Reasoning
+	}
+	alive := max(output, m.FirstByte.V)
+	for _, sign := range t.signs {
+		if sign.At > m.Elapsed {
+			break
+		}
+		if alive = max(alive, sign.At); sign.Sign == event.ThinkingOpened && sign.At > output {
+			m.Thinking = true
+		}
+	}
+	m.SinceOutput, m.SinceByte = m.Elapsed-output, m.Elapsed-alive
+}
+
+// splitWait divides TTFT among the parts for which there is evidence.
+func (t *track) splitWait(m *measured) {
+	if !m.TTFT.OK {
+		return
+	}
+	rest := m.TTFT.V
+	take := func(part view.Opt[time.Duration]) view.Opt[time.Duration] {
+		part.V = min(max(part.V, 0), rest)
+		rest -= part.V
+		return part
+	}
+	w, trip := &m.Wait, t.roundTrip()
+	w.Network = take(view.Opt[time.Duration]{V: trip, OK: trip > 0})
+	w.Load = take(view.From(m.Timings.Load))
+	w.Prefill = take(view.From(m.Timings.Prefill))
+	w.Queue = take(view.From(m.Timings.Queue))
+	// A buffer or hidden reasoning delays the first chunk just as a queue does.
+	if !w.Queue.OK && m.traits.Shape.Pattern == diagnose.Flowing && !m.hidReasoning() {
+		switch {
+		case w.Prefill.OK && rest >= 100*time.Millisecond && rest*5 >= m.TTFT.V:
+			w.Queue, w.QueueInferred = take(view.Some(rest)), true
+		case !w.Prefill.OK && t.handover.OK:
+			w.Queue, w.QueueInferred = take(t.handover), true
+		}
+	}
+	w.Server = view.Some(rest)
+}

@@ -1,0 +1,112 @@
+package analysis
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/analysis/internal/pace"
+	"github.com/tokbeat/tokbeat/internal/view"
+)
+
+// settle enters the streams that ended by a moment into the totals, the window and the log.
+func (a *Analyzer) settle(src *source, by time.Duration) {
+	n := 0
+	for ; n < len(src.ended) && src.ended[n].endAt <= by; n++ {
+		t := src.ended[n]
+		delete(src.tracks, t.local)
+		t.target.unsettled = slices.DeleteFunc(t.target.unsettled, func(other *track) bool { return other == t })
+
+		m := a.judge(t, a.profile.Stall)
+		t.pauses, t.settled = append(t.pauses, t.hostPauses(m.Elapsed)...), m
+		if a.inRange(m.Started) {
+			a.count(t, m)
+		}
+		if a.window.profile.Stall != a.profile.Stall {
+			t.settled = a.judge(t, a.window.profile.Stall)
+		}
+		a.remember(t)
+	}
+	src.ended = slices.Delete(src.ended, 0, n)
+}
+
+// judge measures a stream that has ended, in full.
+func (a *Analyzer) judge(t *track, threshold time.Duration) *measured {
+	m := t.measure(t.endAt, threshold)
+	if !t.lost && !slices.ContainsFunc(m.Stalls, func(s view.Stall) bool { return s.Cause == view.Client }) {
+		m.feel, _ = pace.Replay(m.Chunks, a.opts.ReadingSpeed, false)
+	}
+	return m
+}
+
+func (a *Analyzer) count(t *track, m *measured) {
+	a.cover(t.source.wall(t.endAt))
+	t.target.total.add(m)
+	if a.opts.By != "" && m.Counted {
+		t.target.group(groupings[a.opts.By](&m.Stream)).add(m)
+	}
+	a.log.add(entries(t, m)...)
+	if a.opts.Settled != nil {
+		a.opts.Settled(&m.Stream)
+	}
+}
+
+type group struct {
+	from time.Time
+	tally
+}
+
+// groupings give a stream's group: its key, and the start of its period if it is one.
+var groupings = map[string]func(*view.Stream) (string, time.Time){
+	"hour": period(time.Hour, "2006-01-02 15:00"),
+	"day":  period(24*time.Hour, time.DateOnly),
+	// The zero time, from which Truncate counts, is a Monday.
+	"week": period(7*24*time.Hour, time.DateOnly),
+	"route": func(s *view.Stream) (string, time.Time) {
+		name := view.RouteName(s.Route)
+		if name == "" {
+			name = "unknown"
+		}
+		if s.Route.Fallback {
+			name += " (fallback)"
+		}
+		return name, time.Time{}
+	},
+}
+
+func period(length time.Duration, layout string) func(*view.Stream) (string, time.Time) {
+	return func(s *view.Stream) (string, time.Time) {
+		from := s.Started.UTC().Truncate(length)
+		return from.Format(layout), from
+	}
+}
+
+func (t *target) group(key string, from time.Time) *group {
+	if t.groups[key] == nil && from.IsZero() && len(t.groups) >= keptRoutes {
+		key = otherRoute
+	}
+	if t.groups[key] == nil {
+		t.groups[key] = &group{from: from}
+	}
+	return t.groups[key]
+}
+
+// Report gives the figures of the streams that have settled.
+func (a *Analyzer) Report() *Report {
+	r := &Report{
+		From: a.from, To: a.to, Profile: a.profile, By: a.opts.By,
+		LostEvents: a.lost, Lag: a.lag.judge(a.kernelStamped()),
+	}
+	r.Log = a.log.latest(keptEntries, func(x, y view.Entry) int { return x.Wall.Compare(y.Wall) })
+	r.LogDropped = a.log.added - len(r.Log)
+	for _, t := range a.targets {
+		row := view.TargetReport{Target: t.Target, Figures: *a.figures(&t.total, a.profile, false)}
+		for _, key := range slices.Sorted(maps.Keys(t.groups)) {
+			g := t.groups[key]
+			row.Groups = append(row.Groups, view.Group{Key: key, From: g.from, Figures: *a.figures(&g.tally, a.profile, false)})
+		}
+		r.Targets = append(r.Targets, row)
+	}
+	a.labelEntries(r.Log)
+	return r
+}

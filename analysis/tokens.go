@@ -1,0 +1,102 @@
+package analysis
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	charsPerToken = 4
+	// singleTokenChars is the mean chunk length up to which chunks are taken for single tokens.
+	singleTokenChars = 7
+)
+
+func estimateTokens(chars int) int { return (chars + charsPerToken - 1) / charsPerToken }
+
+// countTokens fills in the tokens, rates and cost of a stream that has ended.
+func (t *track) countTokens(m *measured) {
+	usage, chunks, chars := t.end.Usage, len(m.Chunks), 0
+	for i := range m.Chunks {
+		chars += int(m.Chunks[i].Chars)
+	}
+	m.PromptTokens, m.CachedTokens = view.From(usage.Prompt), view.From(usage.Cached)
+	m.OutputTokens, m.ReasoningTokens = view.From(usage.Output), view.From(usage.Reasoning)
+
+	// A stream that broke off may have only the provisional count of its first event.
+	stale := m.Outcome != event.OK && m.OutputTokens.V < chunks
+	if chunks > 0 && (m.OutputTokens.V <= 0 || stale) {
+		m.OutputTokens, m.TokensEstimated = view.Some(chunks), true
+		if chars > chunks*singleTokenChars {
+			m.OutputTokens.V = estimateTokens(chars)
+		}
+	}
+	prompt := m.PromptTokens.V
+	guessed := !m.PromptTokens.OK && (chunks > 0 || m.Response.V.Status == http.StatusOK && m.Outcome != event.BadResponse)
+	if guessed {
+		prompt = estimateTokens(t.start.PromptChars)
+		if m.TokensEstimated && prompt > 0 {
+			m.PromptTokens = view.Some(prompt)
+		}
+	}
+	m.spend = view.Spend{PromptTokens: int64(prompt), OutputTokens: int64(m.OutputTokens.V), Estimated: guessed || m.TokensEstimated}
+	m.price(view.From(usage.Cost), t.settings.Price)
+	if m.Outcome == event.OK && chunks > 0 && !t.lost {
+		m.rate(chars)
+	}
+}
+
+func (m *measured) price(own view.Opt[float64], price *event.Price) {
+	switch {
+	case own.OK:
+		m.Cost = own
+	case m.spend.Tokens() == 0:
+	case price == nil:
+		m.spend.Unpriced = 1
+	default:
+		cached, cachedPrice := float64(m.CachedTokens.V), price.Input
+		if price.Cached != nil {
+			cachedPrice = *price.Cached
+		}
+		fresh := max(0, float64(m.spend.PromptTokens)-cached)
+		m.Cost = view.Some((fresh*price.Input + cached*cachedPrice + float64(m.spend.OutputTokens)*price.Output) / 1e6)
+	}
+	m.spend.Cost = m.Cost
+}
+
+func (m *measured) hidReasoning() bool {
+	return m.ReasoningTokens.V > 0 && !slices.ContainsFunc(m.Chunks, func(c view.Chunk) bool { return c.Kind == event.Reasoning })
+}
+
+func (m *measured) rate(chars int) {
+	tokens, chunks := float64(m.OutputTokens.V), len(m.Chunks)
+	if m.hidReasoning() && !m.TokensEstimated {
+		tokens -= float64(m.ReasoningTokens.V)
+	}
+	if tokens > 0 {
+		m.tokensPerChunk = view.Some(tokens / float64(chunks))
+	}
+	first := &m.Chunks[0]
+	seconds := (m.Chunks[chunks-1].At - first.At).Seconds()
+	if seconds <= 0 || m.Buffered {
+		return
+	}
+	inFirst := 1.0
+	if tokens >= float64(2*chunks) && chars > 0 {
+		inFirst = tokens * float64(first.Chars) / float64(chars)
+	}
+	m.Rate = view.Opt[float64]{V: (tokens - inFirst) / seconds, OK: tokens > inFirst}
+	m.CharsPerSecond = view.Some(float64(chars-int(first.Chars)) / seconds)
+}
+
+func addSpend(into *view.Spend, more view.Spend) {
+	into.PromptTokens += more.PromptTokens
+	into.OutputTokens += more.OutputTokens
+	into.Estimated = into.Estimated || more.Estimated
+	into.Unpriced += more.Unpriced
+	if more.Cost.OK {
+		into.Cost = view.Some(into.Cost.V + more.Cost.V)
+	}
+}
