@@ -9,8 +9,6 @@ import (
 	"reflect"
 	"slices"
 
-	fastjson "github.com/segmentio/encoding/json"
-
 	"github.com/tokbeat/tokbeat/internal/hint"
 	"github.com/tokbeat/tokbeat/probe/event"
 )
@@ -20,13 +18,10 @@ var (
 	errNotJSON     = errors.New("not valid JSON")
 )
 
-// fastLine bounds the nesting that the fast decoder can meet.
-const fastLine = 8 << 10
-
 // decode gives a whole, plausible event, or says what is wrong with the line.
 func decode(line []byte, e *event.Event) error {
-	if !decodeFast(line, e) {
-		if err := decodeSlowly(line, e); err != nil {
+	if !decodeChunk(line, e) {
+		if err := decodeAny(line, e); err != nil {
 			return err
 		}
 	}
@@ -39,17 +34,7 @@ func decode(line []byte, e *event.Event) error {
 	return nil
 }
 
-// decodeFast takes the ordinary lines, and leaves all that need explaining.
-func decodeFast(line []byte, e *event.Event) bool {
-	if len(line) > fastLine {
-		return false
-	}
-	*e = event.Event{}
-	rest, err := fastjson.Parse(line, e, 0)
-	return err == nil && len(rest) == 0 && e.Whole() && e.Kind != event.KindHeader
-}
-
-func decodeSlowly(line []byte, e *event.Event) error {
+func decodeAny(line []byte, e *event.Event) error {
 	*e = event.Event{}
 	err := json.Unmarshal(line, e)
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {

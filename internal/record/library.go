@@ -38,6 +38,9 @@ type recording struct {
 type progress struct {
 	events    int
 	lastChunk time.Duration
+	// behind says that a part which lost other events, and so does not line up
+	// by position, is still catching up with lastChunk.
+	behind bool
 }
 
 // part is the stretch of an input from one header to the next.
@@ -103,12 +106,11 @@ func (p *part) advances(e *event.Event) bool {
 		return false
 	case e.Kind == event.KindStart:
 		stream.lastChunk = 0
-	case e.Kind == event.KindChunk && e.At < stream.lastChunk:
-		// Parts that lost different events do not line up by position.
-		stream.events = max(stream.events, position)
+	case e.Kind == event.KindChunk && (e.At < stream.lastChunk || e.At == stream.lastChunk && stream.behind):
+		stream.events, stream.behind = max(stream.events, position), true
 		return false
 	case e.Kind == event.KindChunk:
-		stream.lastChunk = e.At
+		stream.lastChunk, stream.behind = e.At, false
 	}
 	stream.events++
 	return true
