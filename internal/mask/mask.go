@@ -1,0 +1,183 @@
+// Package mask hides hosts, ids and text for --private. It returns copies, and
+// never changes what it is given. No figure changes.
+package mask
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Masker gives a host the same alias everywhere. The zero value is ready, and
+// safe for concurrent use.
+type Masker struct {
+	mu sync.Mutex
+	scrubber
+	// shaped holds the masked chunks of the frame being made, and earlier
+	// those of the frame before, most of which are wanted again.
+	shaped, earlier map[chunksKey][]view.Chunk
+}
+
+// chunksKey names a list of chunks, which never changes once it is shared.
+type chunksKey struct {
+	first  *view.Chunk
+	length int
+}
+
+// Learn takes note of a target's hosts. Call it before Stream is given any of
+// that target's streams: a bare name such as gpu-box cannot be told from a word.
+// Frame and Report learn by themselves.
+func (m *Masker) Learn(t view.Target) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.learn(&t)
+}
+
+// Stream masks a stream for a report or a line, its target's ID too.
+func (m *Masker) Stream(s *view.Stream) *view.Stream {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	masked := m.stream(s, shapeChunks(s.Chunks))
+	masked.TargetID = m.scrub(s.TargetID)
+	return masked
+}
+
+// Report masks a report, its targets' IDs too.
+func (m *Masker) Report(r *view.Report) *view.Report {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i := range r.Targets {
+		m.learn(&r.Targets[i].Target)
+	}
+	masked := *r
+	masked.Lag.Warning = m.scrub(r.Lag.Warning)
+	masked.Targets = each(r.Targets, func(t *view.TargetReport) {
+		m.target(&t.Target)
+		t.ID = m.scrub(t.ID)
+		m.figures(&t.Figures)
+		t.Groups = each(t.Groups, func(g *view.Group) {
+			if g.From.IsZero() {
+				g.Key = m.scrub(g.Key)
+			}
+			m.figures(&g.Figures)
+		})
+	})
+	masked.Readings = each(r.Readings, func(r *view.Reading) {
+		m.scrubAll(&r.Target, &r.Text)
+		values := make(map[string]float64, len(r.Values))
+		for name, v := range r.Values {
+			values[m.scrub(name)] = v
+		}
+		r.Values = values
+	})
+	masked.Log = each(r.Log, func(e *view.Entry) {
+		m.entry(e)
+		e.TargetID = m.scrub(e.TargetID)
+	})
+	return &masked
+}
+
+// Frame masks a frame. Target IDs stay as they are, since the screen hands them
+// back and never shows them. A masked frame may serve as view.Query.Reuse.
+func (m *Masker) Frame(f *view.Frame) *view.Frame {
+	if f == nil {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i := range f.Panes {
+		m.learn(&f.Panes[i].Target)
+	}
+	m.earlier, m.shaped = m.shaped, make(map[chunksKey][]view.Chunk, len(m.shaped))
+	masked := *f
+	m.scrubAll(&masked.Lag.Warning, &masked.Listening)
+	masked.Alerts = each(f.Alerts, func(alert *string) { m.scrubAll(alert) })
+	masked.Log = each(f.Log, m.entry)
+	masked.Panes = each(f.Panes, func(p *view.Pane) {
+		m.target(&p.Target)
+		if p.Figures != nil {
+			p.Figures = new(*p.Figures)
+			m.figures(p.Figures)
+		}
+		p.Streams = each(p.Streams, func(s **view.Stream) { *s = m.shown(*s) })
+	})
+	if f.Focus != nil {
+		masked.Focus = new(*f.Focus)
+		masked.Focus.Stream = m.shown(f.Focus.Stream)
+	}
+	m.earlier = nil
+	return &masked
+}
+
+// each changes a copy of every item.
+func each[T any](items []T, change func(*T)) []T {
+	items = slices.Clone(items)
+	for i := range items {
+		change(&items[i])
+	}
+	return items
+}
+
+func (m *Masker) shown(s *view.Stream) *view.Stream {
+	if s == nil {
+		return nil
+	}
+	if len(s.Chunks) == 0 {
+		return m.stream(s, nil)
+	}
+	key := chunksKey{&s.Chunks[0], len(s.Chunks)}
+	if m.shaped[key] == nil {
+		if m.shaped[key] = m.earlier[key]; m.shaped[key] == nil {
+			m.shaped[key] = shapeChunks(s.Chunks)
+		}
+	}
+	return m.stream(s, m.shaped[key])
+}
+
+func (m *Masker) stream(s *view.Stream, chunks []view.Chunk) *view.Stream {
+	masked := *s
+	masked.Chunks = chunks
+	masked.TargetName = m.scrub(s.TargetName)
+	masked.RequestID, masked.PromptHash = opaque(s.RequestID), opaque(s.PromptHash)
+	ids := []string{s.RequestID, s.Route.ResponseID}
+	masked.Error, masked.Hint = m.sentence(s.Error, ids...), m.sentence(s.Hint, ids...)
+	masked.Stalls = each(s.Stalls, func(st *view.Stall) { st.Evidence = m.sentence(st.Evidence, ids...) })
+	m.route(&masked.Route)
+	response := &masked.Response.V
+	response.RequestID, response.Server = opaque(response.RequestID), m.scrub(response.Server)
+	m.route(&response.Route)
+	return &masked
+}
+
+func (m *Masker) route(r *event.Route) {
+	m.scrubAll(&r.Model, &r.Provider, &r.Deployment, &r.Region, &r.Fingerprint)
+	r.ResponseID = opaque(r.ResponseID)
+}
+
+func (m *Masker) target(t *view.Target) {
+	m.scrubAll(&t.Name, &t.Label, &t.Host, &t.Endpoint, &t.Model)
+	t.Variant = each(t.Variant, func(s *event.Setting) {
+		if holdsText(s.Key) {
+			s.Value = m.alias("text", s.Value)
+		} else {
+			s.Value = m.scrub(s.Value)
+		}
+	})
+}
+
+func (m *Masker) figures(f *view.Figures) {
+	m.scrubAll(&f.Reason, &f.LastError, &f.LastHint)
+	f.Routes = each(f.Routes, func(r *view.RouteCount) { m.scrubAll(&r.Route) })
+	f.Findings = each(f.Findings, func(f *view.Finding) { m.scrubAll(&f.Evidence, &f.Advice) })
+	f.Objectives = each(f.Objectives, func(o *view.Objective) { m.scrubAll(&o.Reason) })
+}
+
+func (m *Masker) entry(e *view.Entry) {
+	e.Label = m.scrub(e.Label)
+	for _, s := range []*string{&e.Text, &e.Hint, &e.Stall.Evidence} {
+		*s = m.sentence(*s, e.RequestID)
+	}
+	e.RequestID = opaque(e.RequestID)
+}

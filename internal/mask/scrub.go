@@ -1,0 +1,292 @@
+package mask
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+)
+
+// A server can name any number of hosts, in errors of any length, so both stores are bounded.
+const (
+	mostAliases     = 4096
+	mostCachedBytes = 4 << 20
+)
+
+// scrubber replaces what is private in a sentence or a name. Where it cannot
+// tell a host from something else, it masks.
+type scrubber struct {
+	aliases map[aliasKey]string
+	counts  map[string]int
+	// hosts are known from targets, in lower case. phrases are known too, but
+	// are not single words; the longest is first.
+	hosts   map[string]bool
+	phrases []phrase
+
+	cache       map[string]string
+	cachedBytes int
+}
+
+type (
+	aliasKey struct{ kind, real string }
+	phrase   struct{ real, alias string }
+)
+
+const word = `[\pL\d_]+(?:[.-]+[\pL\d_]+)*`
+
+var (
+	wholeWord = regexp.MustCompile(`^` + word + `$`)
+	// The parts are tried in this order at each place in the text.
+	private = regexp.MustCompile(`(?i)(?P<url>[a-z][a-z\d+]*://[^\s"'<>]*[^\s"'<>.,;:)])` +
+		`|(?P<home>[/\\](?:home|users)[/\\][^\s/\\]+)` +
+		`|(?P<mail>[\pL\d_.+-]+@` + word + `)` +
+		`|(?P<ipv6>(?:[\da-f]{1,4}|:)(?::[\da-f]{0,4}){1,7}(?:(?:\.\d+){3}|%\w+)?)` +
+		`|(?P<word>` + word + `(?::\d{2,5}\b)?)`)
+	ipv4    = regexp.MustCompile(`\d{1,3}(?:\.\d{1,3}){3}`)
+	domain  = regexp.MustCompile(`\.(?:\pL{2,}|xn--[\w-]+)$`)
+	idLike  = regexp.MustCompile(`(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{16}|^(?:req|msg|resp|chatcmpl|cmpl|gen|org|proj|user)[_-][\w-]{6}`)
+	aliased = regexp.MustCompile(`^(?:(?:host|path|text|user)-\d+|(?:id|host|path|text|user)-[\da-f]{8})$`)
+	// Findings, objectives, options and files are dotted like hosts.
+	notDomain = regexp.MustCompile(`^(?:(?:ttft|gap|longest-gap|first-answer|tail|total|rate|buffering|route|cache|chunks)\.[a-z]+|(?:header|body)\..*|.*\.(?:cpp|gguf|safetensors|bin|toml|json|jsonl|txt|pem|crt|zst|gz))$`)
+	// These steps of a path say only which API it is.
+	publicStep = regexp.MustCompile(`^(?:|v\d+(?:beta|alpha)?\d*|api|openai|chat|completions|responses|messages|generate|models|deployments)$`)
+)
+
+// holdsText reports whether a varied option's value may be a prompt.
+func holdsText(key string) bool {
+	return key == "prompt" || key == "prompts" || key == "system" || key == "body" || strings.HasPrefix(key, "body.")
+}
+
+func (s *scrubber) learn(t *view.Target) {
+	if u, err := url.Parse(t.Endpoint); err == nil {
+		s.learnHost(u.Hostname())
+	}
+	s.learnHost(t.Host)
+	for _, v := range t.Variant {
+		if !holdsText(v.Key) {
+			continue
+		}
+		alias := s.alias("text", v.Value)
+		s.learnPhrase(v.Key+"="+v.Value, v.Key+"="+alias)
+		// Anything shorter would match parts of other words.
+		if len(v.Value) >= 8 {
+			s.learnPhrase(v.Value, alias)
+		}
+	}
+}
+
+func (s *scrubber) learnHost(host string) {
+	lower := strings.ToLower(host)
+	if host == "" || s.hosts[lower] {
+		return
+	}
+	if s.hosts == nil {
+		s.hosts = map[string]bool{}
+	}
+	s.hosts[lower], s.cache = true, nil
+	alias := s.host(host)
+	if _, err := netip.ParseAddr(host); err != nil && !wholeWord.MatchString(host) {
+		s.learnPhrase(host, alias)
+	}
+}
+
+func (s *scrubber) learnPhrase(text, alias string) {
+	if p := (phrase{text, alias}); !slices.Contains(s.phrases, p) {
+		s.phrases, s.cache = append(s.phrases, p), nil
+		slices.SortStableFunc(s.phrases, func(a, b phrase) int { return cmp.Compare(len(b.real), len(a.real)) })
+	}
+}
+
+// alias numbers the things of one kind as they are met: host-1, host-2.
+func (s *scrubber) alias(kind, text string) string {
+	key := aliasKey{kind, text}
+	switch alias, known := s.aliases[key]; {
+	case known:
+		return alias
+	case aliased.MatchString(text) && !s.hosts[text]:
+		return text
+	case len(s.aliases) >= mostAliases || len(text) > 1024:
+		return kind + "-" + digest(text)
+	case s.aliases == nil:
+		s.aliases, s.counts = map[aliasKey]string{}, map[string]int{}
+	}
+	s.counts[kind]++
+	key.real = strings.Clone(text)
+	s.aliases[key] = kind + "-" + strconv.Itoa(s.counts[kind])
+	return s.aliases[key]
+}
+
+func (s *scrubber) host(name string) string { return s.alias("host", strings.ToLower(name)) }
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:4])
+}
+
+// opaque masks an id. It needs no store, so ids can be without number.
+func opaque(id string) string {
+	if id == "" {
+		return ""
+	}
+	return "id-" + digest(id)
+}
+
+// sentence also masks the given ids, whatever they look like.
+func (s *scrubber) sentence(text string, ids ...string) string {
+	for _, id := range ids {
+		// A shorter id would match figures and parts of words.
+		if len(id) >= 5 && strings.Contains(text, id) {
+			text = strings.ReplaceAll(text, id, opaque(id))
+		}
+	}
+	return s.scrub(text)
+}
+
+func (s *scrubber) scrubAll(texts ...*string) {
+	for _, text := range texts {
+		*text = s.scrub(*text)
+	}
+}
+
+func (s *scrubber) scrub(text string) string {
+	if text == "" {
+		return ""
+	}
+	if masked, known := s.cache[text]; known {
+		return masked
+	}
+	if s.cache == nil || s.cachedBytes > mostCachedBytes {
+		s.cache, s.cachedBytes = map[string]string{}, 0
+	}
+	masked := text
+	for _, p := range s.phrases {
+		masked = strings.ReplaceAll(masked, p.real, p.alias)
+	}
+	masked = s.scan(masked)
+	const entryBytes = 64
+	s.cache[text], s.cachedBytes = masked, s.cachedBytes+len(text)+len(masked)+entryBytes
+	return masked
+}
+
+func (s *scrubber) scan(text string) string {
+	var b strings.Builder
+	for {
+		at := private.FindStringSubmatchIndex(text)
+		if at == nil {
+			return b.String() + text
+		}
+		is := func(part string) bool { return at[2*private.SubexpIndex(part)] >= 0 }
+		b.WriteString(text[:at[0]])
+		text = text[at[0]:]
+		found := text[:at[1]-at[0]]
+		switch {
+		case is("url"):
+			b.WriteString(s.url(found))
+		case is("home"):
+			cut := strings.LastIndexAny(found, `/\`) + 1
+			b.WriteString(found[:cut] + s.alias("user", found[cut:]))
+		case is("mail"):
+			user, host, _ := strings.Cut(found, "@")
+			if domain.MatchString(host) {
+				b.WriteString(s.alias("user", user) + "@" + s.host(host))
+			} else {
+				found = user + "@"
+				b.WriteString(s.scan(user) + "@")
+			}
+		case is("ipv6"):
+			var masked string
+			found, masked = s.colons(text, found)
+			b.WriteString(masked)
+		default:
+			found = withoutFalsePort(text, found)
+			b.WriteString(s.word(found))
+		}
+		text = text[len(found):]
+	}
+}
+
+var firstWord = regexp.MustCompile(`^` + word + `(?::\d{2,5}\b)?`)
+
+// colons masks what text starts with, which looked like an IPv6 address but may
+// be a time of day, or a short host and its port. It says how much it took.
+func (s *scrubber) colons(text, found string) (taken, masked string) {
+	for _, candidate := range []string{found, strings.TrimSuffix(found, ":")} {
+		if _, err := netip.ParseAddr(candidate); err == nil && candidate != "::" {
+			return candidate, s.host(candidate)
+		}
+	}
+	if taken = firstWord.FindString(text); taken == "" {
+		return ":", ":"
+	}
+	taken = withoutFalsePort(text, taken)
+	return taken, s.word(taken)
+}
+
+var addressGoesOn = regexp.MustCompile(`^(?:\.\d|:[\da-fA-F:])`)
+
+// withoutFalsePort gives back what only looked like a port, as in upstream:10.1.2.3.
+func withoutFalsePort(text, found string) string {
+	if addressGoesOn.MatchString(text[len(found):]) {
+		found, _, _ = strings.Cut(found, ":")
+	}
+	return found
+}
+
+func (s *scrubber) word(found string) string {
+	name, port, hasPort := strings.Cut(found, ":")
+	lower := strings.ToLower(name)
+	named := hasPort && lower[0] >= 'a' && lower[0] <= 'z' && !strings.Contains(name, ".")
+	switch {
+	case s.hosts[lower] || named || lower == "localhost" || domain.MatchString(lower) && !notDomain.MatchString(lower):
+		name = s.host(name)
+	case idLike.MatchString(name):
+		name = opaque(name)
+	default:
+		name = s.within(ipv4.ReplaceAllStringFunc(name, s.host))
+	}
+	if hasPort {
+		return name + ":" + port
+	}
+	return name
+}
+
+// within masks a known host that a longer name starts with, as gpu-box-2 or
+// gpu-box.key-env may.
+func (s *scrubber) within(name string) string {
+	for end := len(name) - 1; end > 0; end-- {
+		if (name[end] == '-' || name[end] == '.') && s.hosts[strings.ToLower(name[:end])] && !aliased.MatchString(name) {
+			return s.host(name[:end]) + name[end:]
+		}
+	}
+	return name
+}
+
+// url keeps the scheme, the port and the steps that only name the API.
+func (s *scrubber) url(found string) string {
+	scheme, _, _ := strings.Cut(found, "://")
+	u, err := url.Parse(found)
+	if err != nil {
+		return scheme + "://" + s.host(found)
+	}
+	masked := scheme + "://"
+	if u.Hostname() != "" {
+		masked += s.host(u.Hostname())
+	}
+	if u.Port() != "" {
+		masked += ":" + u.Port()
+	}
+	steps := strings.Split(u.EscapedPath(), "/")
+	for i, step := range steps {
+		if !publicStep.MatchString(step) {
+			steps[i] = s.alias("path", step)
+		}
+	}
+	return masked + strings.Join(steps, "/")
+}
