@@ -1,0 +1,209 @@
+package export
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// A tapped application can name any number of models. Those past mostTargets
+// share the label overflow.
+const (
+	mostTargets = 256
+	overflow    = "(other)"
+)
+
+// target is the state of one value of the target label.
+type target struct {
+	view.Target
+	label   string
+	started int
+	cost    view.Opt[float64]
+	success time.Time
+	// live is set only in a scrape's copy.
+	live LiveTarget
+	// puts has an entry for each definition that reads streams.
+	puts []emit
+}
+
+func (t *target) info() []string {
+	var variant []string
+	for _, s := range t.Variant {
+		variant = append(variant, s.Key+"="+s.Value)
+	}
+	values := []string{cmp.Or(t.Name, t.label), strings.Join(variant, " "), t.API, t.Model, strconv.FormatBool(t.Simulated), string(t.Clock)}
+	for i := range values {
+		values[i] = labelValue(values[i])
+	}
+	return values
+}
+
+// collector holds every metric of the table.
+type collector struct {
+	options Options
+	// For each definition there is a vector, if it reads streams, or else a description.
+	vectors []prometheus.Collector
+	descs   []*prometheus.Desc
+
+	mu      sync.Mutex
+	targets map[string]*target
+}
+
+func newCollector(options Options) *collector {
+	n := len(definitions)
+	c := &collector{options: options, vectors: make([]prometheus.Collector, n), descs: make([]*prometheus.Desc, n), targets: map[string]*target{}}
+	for i, d := range definitions {
+		switch {
+		case d.stream == nil:
+			c.descs[i] = prometheus.NewDesc(d.name, d.help, d.labels, nil)
+		case d.kind == counter:
+			c.vectors[i] = prometheus.NewCounterVec(prometheus.CounterOpts{Name: d.name, Help: d.help}, d.labels)
+		default:
+			// Native buckets are 9% wide; 200 of them span 10 µs to 5 minutes.
+			c.vectors[i] = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+				Name: d.name, Help: d.help, Buckets: d.buckets,
+				NativeHistogramBucketFactor: 1.1, NativeHistogramZeroThreshold: 1e-5, NativeHistogramMaxBucketNumber: 200,
+			}, d.labels)
+		}
+	}
+	return c
+}
+
+// find makes the target, with all its series at 0, if it is new. The caller holds mu.
+func (c *collector) find(id string) *target {
+	label := labelValue(id)
+	if c.targets[label] == nil && len(c.targets) >= mostTargets {
+		label = overflow
+	}
+	if t := c.targets[label]; t != nil {
+		return t
+	}
+	t := &target{label: label, puts: make([]emit, len(definitions))}
+	for i, vector := range c.vectors {
+		switch vector := vector.(type) {
+		case *prometheus.HistogramVec:
+			series := vector.WithLabelValues(label)
+			t.puts[i] = func(v float64, _ ...string) {
+				if sound(v) {
+					series.Observe(v)
+				}
+			}
+		case *prometheus.CounterVec:
+			t.puts[i] = counters(vector, label, definitions[i].values)
+		}
+	}
+	c.targets[label] = t
+	return t
+}
+
+// sound keeps out what a server's odd usage figures could bring: one NaN spoils
+// a sum for good, and a counter panics on a negative.
+func sound(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }
+
+func counters(vector *prometheus.CounterVec, label string, values []string) emit {
+	if values == nil {
+		vector.WithLabelValues(label)
+	}
+	for _, value := range values {
+		vector.WithLabelValues(label, value)
+	}
+	return func(v float64, labels ...string) {
+		if len(labels) > 0 && !slices.Contains(values, labels[0]) {
+			labels = []string{"unknown"}
+		}
+		if sound(v) {
+			vector.WithLabelValues(append([]string{label}, labels...)...).Add(v)
+		}
+	}
+}
+
+func (c *collector) update(id string, change func(*target)) *target {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := c.find(id)
+	change(t)
+	return t
+}
+
+func (c *collector) stream(s *view.Stream) {
+	t := c.update(s.TargetID, func(t *target) {
+		if s.Cost.OK && sound(s.Cost.V) {
+			t.cost = view.Some(t.cost.V + s.Cost.V)
+		}
+		if end := s.Started.Add(s.Elapsed); s.Outcome == event.OK && end.After(t.success) {
+			t.success = end
+		}
+		t.Clock = cmp.Or(s.Connection.V.Clock, t.Clock)
+	})
+	for i := range definitions {
+		if d := &definitions[i]; d.stream != nil && (s.Counted || d.uncounted) {
+			d.stream(s, t.puts[i])
+		}
+	}
+}
+
+// Describe is part of prometheus.Collector.
+func (c *collector) Describe(out chan<- *prometheus.Desc) {
+	for i, vector := range c.vectors {
+		if vector != nil {
+			vector.Describe(out)
+		} else {
+			out <- c.descs[i]
+		}
+	}
+}
+
+// Collect is part of prometheus.Collector. It holds no lock while it calls Live or sends.
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	p := process{version: c.options.Version}
+	if c.options.Live != nil {
+		p.Live = c.options.Live()
+	}
+	targets := c.snapshot(p.Targets)
+	for i, d := range definitions {
+		kind := prometheus.GaugeValue
+		if d.kind == counter {
+			kind = prometheus.CounterValue
+		}
+		send := func(first ...string) emit {
+			return func(v float64, labels ...string) {
+				out <- prometheus.MustNewConstMetric(c.descs[i], kind, v, slices.Concat(first, labels)...)
+			}
+		}
+		switch {
+		case d.stream != nil:
+			c.vectors[i].Collect(out)
+		case d.process != nil:
+			d.process(&p, send())
+		default:
+			for _, t := range targets {
+				d.target(t, send(t.label))
+			}
+		}
+	}
+}
+
+func (c *collector) snapshot(live []LiveTarget) map[string]*target {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := map[string]LiveTarget{}
+	for _, l := range live {
+		label := c.find(l.ID).label
+		now[label] = LiveTarget{Open: now[label].Open + l.Open, Stall: max(now[label].Stall, l.Stall)}
+	}
+	copies := make(map[string]*target, len(c.targets))
+	for label, t := range c.targets {
+		copies[label] = new(*t)
+		copies[label].live = now[label]
+	}
+	return copies
+}

@@ -1,0 +1,250 @@
+package export
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Metric describes one exported metric.
+type Metric struct {
+	Name string
+	// Type is counter, gauge or histogram.
+	Type   string
+	Labels []string
+	Help   string
+}
+
+// Metrics lists tokbeat's own metrics. The Go runtime's and the process's are exported too.
+func Metrics() []Metric {
+	all := make([]Metric, len(definitions))
+	for i, d := range definitions {
+		all[i] = Metric{d.name, d.kind, slices.Clone(d.labels), d.help}
+	}
+	return all
+}
+
+const counter, gauge, histogram = "counter", "gauge", "histogram"
+
+// emit gives one value, with the labels that follow the target.
+type emit func(value float64, labels ...string)
+
+// definition is a metric and where its values come from: one of stream, target and process.
+type definition struct {
+	name, kind string
+	labels     []string
+	help       string
+	buckets    []float64
+	// values is all that a counter's second label can be. Each starts at 0, so
+	// that the first event shows as an increase.
+	values []string
+	// uncounted says that warm-ups, primes and discarded tries are taken too.
+	uncounted bool
+
+	stream  func(*view.Stream, emit)
+	target  func(*target, emit)
+	process func(*process, emit)
+}
+
+// process is what a scrape knows apart from the targets.
+type process struct {
+	Live
+	version string
+}
+
+var (
+	byTarget = []string{"target"}
+	byCause  = []string{"target", "cause"}
+	causes   = spell(view.Reroute, view.Network, view.Buffering, view.Provider, view.Unknown)
+	outcomes = spell(event.OK, event.Empty, event.Truncated, event.StreamError, event.NotStreamed, event.BadResponse,
+		event.HTTPError, event.ConnectError, event.Timeout, event.Cancelled, event.Incomplete, event.Overrun)
+)
+
+var definitions = []definition{
+	{name: "tokbeat_ttft_seconds", kind: histogram, labels: byTarget, buckets: edges(10, 120_000, 1000),
+		help:   "Time from sending a request to its first chunk.",
+		stream: func(s *view.Stream, put emit) { seconds(s.TTFT, put) }},
+	{name: "tokbeat_first_answer_seconds", kind: histogram, labels: byTarget, buckets: edges(10, 300_000, 1000),
+		help:   "Time from sending a request to its first chunk that is not reasoning.",
+		stream: func(s *view.Stream, put emit) { seconds(s.FirstAnswer, put) }},
+	{name: "tokbeat_gap_seconds", kind: histogram, labels: byTarget, buckets: edges(1, 30_000, 1000),
+		help: "Time between consecutive chunks of a stream.",
+		stream: func(s *view.Stream, put emit) {
+			for _, gap := range s.Gaps {
+				put(gap.Seconds())
+			}
+		}},
+	{name: "tokbeat_longest_gap_seconds", kind: histogram, labels: byTarget, buckets: edges(10, 120_000, 1000),
+		help:   "Longest gap of each request.",
+		stream: func(s *view.Stream, put emit) { seconds(s.LongestGap, put) }},
+	{name: "tokbeat_tail_seconds", kind: histogram, labels: byTarget, buckets: edges(1, 10_000, 1000),
+		help:   "Time from the last chunk to the end, of ok requests.",
+		stream: ifOK(func(s *view.Stream, put emit) { seconds(s.Tail, put) })},
+	{name: "tokbeat_request_duration_seconds", kind: histogram, labels: byTarget, buckets: edges(100, 600_000, 1000),
+		help:   "Time from sending a request to its end, of ok requests.",
+		stream: ifOK(func(s *view.Stream, put emit) { seconds(s.Total, put) })},
+	{name: "tokbeat_sustained_tokens_per_second", kind: histogram, labels: byTarget, buckets: edges(1, 5000, 1),
+		help: "Sustained output rate of each ok request.",
+		stream: ifOK(func(s *view.Stream, put emit) {
+			if s.Rate.OK {
+				put(s.Rate.V)
+			}
+		})},
+	{name: "tokbeat_connect_seconds", kind: histogram, labels: byTarget, buckets: edges(1, 10_000, 1000),
+		help: "DNS, TCP and TLS time of each new connection.",
+		stream: func(s *view.Stream, put emit) {
+			if !s.Connection.V.Reused {
+				seconds(s.Connect, put)
+			}
+		}},
+
+	{name: "tokbeat_requests_total", kind: counter, labels: []string{"target", "outcome"}, values: outcomes,
+		help:   "Requests that count in the figures, by outcome.",
+		stream: func(s *view.Stream, put emit) { put(1, string(s.Outcome)) }},
+	{name: "tokbeat_errors_total", kind: counter, labels: byTarget,
+		help:   "Requests whose outcome is a failure of the target.",
+		stream: counting(func(s *view.Stream) bool { return s.Outcome.Failed() })},
+	{name: "tokbeat_requests_started_total", kind: counter, labels: byTarget,
+		help:   "Requests begun, warm-ups, primes and discarded tries too.",
+		target: func(t *target, put emit) { put(float64(t.started)) }},
+	{name: "tokbeat_requests_ended_total", kind: counter, labels: byTarget, uncounted: true,
+		help:   "Requests settled, a second after their end; warm-ups, primes and discarded tries too.",
+		stream: func(_ *view.Stream, put emit) { put(1) }},
+	{name: "tokbeat_stalls_total", kind: counter, labels: byCause, values: causes,
+		help:   "Gaps above the stall threshold, by cause.",
+		stream: stalls(false, func(time.Duration) float64 { return 1 })},
+	{name: "tokbeat_stall_seconds_total", kind: counter, labels: byCause, values: causes,
+		help:   "Time spent in stalls, by cause.",
+		stream: stalls(false, time.Duration.Seconds)},
+	{name: "tokbeat_excused_stalls_total", kind: counter, labels: byCause, values: spell(view.Client, view.Thinking),
+		help:   "Silences that are not held against the target, by cause.",
+		stream: stalls(true, func(time.Duration) float64 { return 1 })},
+	{name: "tokbeat_stalled_requests_total", kind: counter, labels: byTarget,
+		help: "Requests with at least one stall.",
+		stream: counting(func(s *view.Stream) bool {
+			return slices.ContainsFunc(s.Stalls, func(st view.Stall) bool { return !st.Cause.Excused() })
+		})},
+	{name: "tokbeat_buffered_requests_total", kind: counter, labels: byTarget,
+		help:   "Requests whose output came all at once.",
+		stream: counting(func(s *view.Stream) bool { return s.Buffered })},
+	{name: "tokbeat_fallbacks_total", kind: counter, labels: byTarget,
+		help:   "Requests for which a gateway signalled a fallback.",
+		stream: counting(func(s *view.Stream) bool { return s.Route.Fallback })},
+	{name: "tokbeat_route_changes_total", kind: counter, labels: byTarget,
+		help:   "Requests served by another route than the one before.",
+		stream: counting(func(s *view.Stream) bool { return s.RouteChanged })},
+	{name: "tokbeat_late_seconds_total", kind: counter, labels: byTarget,
+		help:   "Time for which requests that were due waited for this client.",
+		stream: func(s *view.Stream, put emit) { put(s.Late.Seconds()) }},
+	{name: "tokbeat_tokens_total", kind: counter, labels: []string{"target", "kind"}, values: []string{"prompt", "output"}, uncounted: true,
+		help: "Tokens spent by all requests, estimated where a server sends no usage.",
+		stream: func(s *view.Stream, put emit) {
+			put(float64(s.PromptTokens.V), "prompt")
+			put(float64(s.OutputTokens.V), "output")
+		}},
+	{name: "tokbeat_cached_tokens_total", kind: counter, labels: byTarget, uncounted: true,
+		help:   "Prompt tokens that the provider says it read from its cache.",
+		stream: func(s *view.Stream, put emit) { put(float64(s.CachedTokens.V)) }},
+	{name: "tokbeat_reasoning_tokens_total", kind: counter, labels: byTarget, uncounted: true,
+		help:   "Output tokens known to be reasoning.",
+		stream: func(s *view.Stream, put emit) { put(float64(s.ReasoningTokens.V)) }},
+	{name: "tokbeat_estimated_requests_total", kind: counter, labels: byTarget, uncounted: true,
+		help:   "Requests whose tokens and rate are estimates.",
+		stream: counting(func(s *view.Stream) bool { return s.TokensEstimated })},
+	{name: "tokbeat_cost_dollars_total", kind: counter, labels: byTarget,
+		help: "Cost of all requests that have one, in US dollars. Absent until a price or a cost is known.",
+		target: func(t *target, put emit) {
+			if t.cost.OK || t.Settings.Price != nil {
+				put(t.cost.V)
+			}
+		}},
+
+	{name: "tokbeat_open_streams", kind: gauge, labels: byTarget,
+		help:   "Requests in flight.",
+		target: func(t *target, put emit) { put(float64(t.live.Open)) }},
+	{name: "tokbeat_open_stall_age_seconds", kind: gauge, labels: byTarget,
+		help:   "Age of the oldest stall that still lasts, or 0.",
+		target: func(t *target, put emit) { put(t.live.Stall.Seconds()) }},
+	{name: "tokbeat_last_success_timestamp_seconds", kind: gauge, labels: byTarget,
+		help: "Unix time at which the latest ok request ended. Absent until there is one.",
+		target: func(t *target, put emit) {
+			if !t.success.IsZero() {
+				put(float64(t.success.UnixMilli()) / 1000)
+			}
+		}},
+	{name: "tokbeat_target_info", kind: gauge, labels: []string{"target", "name", "variant", "api", "model", "simulated", "clock"},
+		help:   "What a target is. Always 1.",
+		target: func(t *target, put emit) { put(1, t.info()...) }},
+
+	{name: "tokbeat_lag_seconds", kind: gauge,
+		help:    "Worst recent lateness of tokbeat's own watchdog.",
+		process: func(p *process, put emit) { seconds(p.Lag, put) }},
+	{name: "tokbeat_pauses_total", kind: counter,
+		help:    "Times that tokbeat or its host paused for long enough to bend a measurement.",
+		process: func(p *process, put emit) { put(float64(p.Pauses)) }},
+	{name: "tokbeat_pause_seconds_total", kind: counter,
+		help:    "Time spent in those pauses.",
+		process: func(p *process, put emit) { put(p.Paused.Seconds()) }},
+	{name: "tokbeat_lost_events_total", kind: counter,
+		help:    "Events dropped under overflow.",
+		process: func(p *process, put emit) { put(float64(p.LostEvents)) }},
+	{name: "tokbeat_build_info", kind: gauge, labels: []string{"version"},
+		help:    "The version of tokbeat. Always 1.",
+		process: func(p *process, put emit) { put(1, labelValue(p.version)) }},
+}
+
+// edges gives eight classic buckets a decade, from low to high, each divided by
+// per. Every profile's limits are among them, so the share above one is exact.
+func edges(low, high, per int) []float64 {
+	var all []float64
+	for decade := low; decade < high; decade *= 10 {
+		for _, tenths := range []int{10, 15, 20, 30, 40, 50, 60, 80} {
+			if edge := decade * tenths; edge < high*10 {
+				all = append(all, float64(edge)/float64(per*10))
+			}
+		}
+	}
+	return append(all, float64(high)/float64(per))
+}
+
+func spell[T ~string](values ...T) []string {
+	all := make([]string, len(values))
+	for i, v := range values {
+		all[i] = string(v)
+	}
+	return all
+}
+
+func seconds(d view.Opt[time.Duration], put emit) {
+	if d.OK {
+		put(d.V.Seconds())
+	}
+}
+
+func ifOK(read func(*view.Stream, emit)) func(*view.Stream, emit) {
+	return func(s *view.Stream, put emit) {
+		if s.Outcome == event.OK {
+			read(s, put)
+		}
+	}
+}
+
+func counting(holds func(*view.Stream) bool) func(*view.Stream, emit) {
+	return func(s *view.Stream, put emit) {
+		if holds(s) {
+			put(1)
+		}
+	}
+}
+
+func stalls(excused bool, weight func(time.Duration) float64) func(*view.Stream, emit) {
+	return func(s *view.Stream, put emit) {
+		for _, st := range s.Stalls {
+			if st.Cause.Excused() == excused {
+				put(weight(st.Duration), string(st.Cause))
+			}
+		}
+	}
+}
