@@ -1,0 +1,129 @@
+package compare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+)
+
+func mean(values []float64) figure {
+	return func(requests []int) float64 {
+		var sum float64
+		for _, i := range requests {
+			sum += values[i]
+		}
+		return sum / float64(len(requests))
+	}
+}
+
+// logarithm takes zero as the clock's resolution, a thousandth of a millisecond.
+func logarithm(value float64) float64 { return math.Log(max(value, 1e-3)) }
+
+func geometricMean(values []float64) figure {
+	logs := make([]float64, len(values))
+	for i, value := range values {
+		logs[i] = logarithm(value)
+	}
+	meanLog := mean(logs)
+	return func(requests []int) float64 { return math.Exp(meanLog(requests)) }
+}
+
+func gapCV(pooled []*request) figure {
+	return func(requests []int) float64 {
+		var all moments
+		for _, i := range requests {
+			all = all.plus(pooled[i].moments)
+		}
+		return all.cv()
+	}
+}
+
+// ranking gives percentiles over the values of any choice of requests without
+// sorting again, which is what makes thousands of resamples affordable.
+type ranking struct {
+	// points has every value in rising order, in cells of equal length.
+	points []point
+	cell   int
+	// upTo counts each request's values up to the end of each cell.
+	upTo [][]uint32
+	// chosen is scratch space: how often each request was picked.
+	chosen []int
+}
+
+type point struct {
+	gapCount
+	request int32
+}
+
+func newRanking(requests int, valuesOf func(request int) []gapCount) *ranking {
+	const maxCells, minCell = 128, 64
+	r := &ranking{chosen: make([]int, requests)}
+	total := 0
+	for i := range requests {
+		total += len(valuesOf(i))
+	}
+	r.points = make([]point, 0, total)
+	for i := range requests {
+		for _, value := range valuesOf(i) {
+			r.points = append(r.points, point{value, int32(i)})
+		}
+	}
+	slices.SortFunc(r.points, func(a, b point) int { return cmp.Compare(a.ms, b.ms) })
+	r.cell = max(total/maxCells+1, minCell)
+	counts := make([]uint32, requests)
+	for cell := range slices.Chunk(r.points, r.cell) {
+		for _, p := range cell {
+			counts[p.request] += p.count
+		}
+		r.upTo = append(r.upTo, slices.Clone(counts))
+	}
+	return r
+}
+
+// percentile interpolates linearly, as reports do; p is a share of 1.
+func (r *ranking) percentile(p float64) figure {
+	return func(requests []int) float64 {
+		clear(r.chosen)
+		for _, i := range requests {
+			r.chosen[i]++
+		}
+		whole, part := math.Modf(p * float64(r.count(requests, len(r.upTo))-1))
+		value, next := r.at(requests, int(whole))
+		if part == 0 {
+			return value
+		}
+		if math.IsNaN(next) {
+			next, _ = r.at(requests, int(whole)+1)
+		}
+		return value + part*(next-value)
+	}
+}
+
+// count is how many values the requests have in the first so many cells.
+func (r *ranking) count(requests []int, cells int) (n int) {
+	if cells == 0 {
+		return 0
+	}
+	counts := r.upTo[cells-1]
+	for _, i := range requests {
+		n += int(counts[i])
+	}
+	return n
+}
+
+// at is the chosen requests' value of a rank, counted from 0, and that of the
+// next rank, which is NaN unless it lies in the same cell.
+func (r *ranking) at(requests []int, rank int) (value, next float64) {
+	cell := sort.Search(len(r.upTo)-1, func(cell int) bool { return r.count(requests, cell+1) > rank })
+	rank -= r.count(requests, cell)
+	for _, p := range r.points[cell*r.cell : min((cell+1)*r.cell, len(r.points))] {
+		if rank >= 0 {
+			value = float64(p.ms)
+		}
+		if rank -= r.chosen[p.request] * int(p.count); rank < -1 {
+			return value, float64(p.ms)
+		}
+	}
+	return value, math.NaN()
+}

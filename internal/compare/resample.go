@@ -1,0 +1,134 @@
+package compare
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+)
+
+// Level is the chance of a false alarm that a comparison allows.
+const Level = 0.05
+
+const (
+	permutations = 4999
+	// enough is the number of permutations as extreme as the data at which a
+	// test stops early (Besag and Clifford's sequential p-value).
+	enough    = 50
+	never     = 0
+	resamples = 1000
+)
+
+// figure computes a metric from some requests, given by their indexes in the
+// pool of both sides. An index may recur. NaN means that there is no such figure.
+type figure func(requests []int) float64
+
+// pool has the requests of one side, and from index split those of the other.
+type pool struct {
+	split, size int
+	figure      figure
+}
+
+func newRandom(seed, stream uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, stream)) }
+
+func (p pool) indexes() []int {
+	all := make([]int, p.size)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+func (p pool) figures(order []int) (before, after float64) {
+	return p.figure(order[:p.split]), p.figure(order[p.split:])
+}
+
+// test gives the two-sided p-value of a permutation test. It doubles one tail,
+// since sides of unequal size make the two tails unequal.
+func (p pool) test(random *rand.Rand, rounds, stopAt int) float64 {
+	order := p.indexes()
+	before, after := p.figures(order)
+	sign := math.Copysign(1, after-before)
+	// The slack makes a tie of sums that differ only in their order.
+	observed := math.Abs(after-before) - 1e-9*max(math.Abs(before), math.Abs(after))
+	extreme := 0
+	for round := 1; round <= rounds; round++ {
+		p.deal(random, order)
+		before, after := p.figures(order)
+		if sign*(after-before) < observed {
+			continue
+		}
+		if extreme++; extreme == stopAt {
+			return min(1, 2*float64(extreme)/float64(round))
+		}
+	}
+	return min(1, 2*float64(extreme+1)/float64(rounds+1))
+}
+
+// deal shuffles only as far as it takes to draw the smaller side.
+func (p pool) deal(random *rand.Rand, order []int) {
+	for i := range min(p.split, p.size-p.split) {
+		j := i + random.IntN(p.size-i)
+		if p.split > p.size/2 {
+			i, j = p.size-1-i, p.size-1-j
+		}
+		order[i], order[j] = order[j], order[i]
+	}
+}
+
+// bootstrap gives the intervals of the difference, and of the change as a share.
+func (p pool) bootstrap(random *rand.Rand) (difference, change view.Opt[Interval]) {
+	order := make([]int, p.size)
+	differences, changes := make([]float64, resamples), make([]float64, resamples)
+	for round := range resamples {
+		for i := range order {
+			if i < p.split {
+				order[i] = random.IntN(p.split)
+			} else {
+				order[i] = p.split + random.IntN(p.size-p.split)
+			}
+		}
+		before, after := p.figures(order)
+		differences[round], changes[round] = after-before, after/before-1
+	}
+	return middle(differences), middle(changes)
+}
+
+// middle is absent where it is unbounded, and where the samples never vary, as
+// with no error on either side: that shows a lack of evidence, not certainty.
+func middle(samples []float64) view.Opt[Interval] {
+	samples = slices.DeleteFunc(samples, math.IsNaN)
+	if len(samples) < resamples/2 {
+		return view.Opt[Interval]{}
+	}
+	slices.Sort(samples)
+	tail := int(float64(len(samples)) * Level / 2)
+	low, high := samples[tail], samples[len(samples)-1-tail]
+	return view.Opt[Interval]{V: Interval{low, high}, OK: high-low > 1e-9 && !math.IsInf(high, 0)}
+}
+
+// holm adjusts p-values so that the chance of any false alarm among them stays at Level.
+func holm(raw []float64) []float64 {
+	sorted, adjusted := slices.Sorted(slices.Values(raw)), make([]float64, len(raw))
+	for i, own := range raw {
+		for rank, p := range sorted {
+			if p <= own {
+				adjusted[i] = max(adjusted[i], min(1, p*float64(len(raw)-rank)))
+			}
+		}
+	}
+	return adjusted
+}
+
+// PValue tests whether two sets of per-request values differ in their means, by
+// a seeded two-sided permutation test. Pass times and rates as logarithms. It is
+// 1 where a set is empty, and cannot get below Level with under 4 values a side.
+func PValue(a, b []float64) float64 {
+	if len(a) == 0 || len(b) == 0 {
+		return 1
+	}
+	return means(a, b).test(newRandom(0, 0), permutations, never)
+}
+
+func means(a, b []float64) pool { return pool{len(a), len(a) + len(b), mean(slices.Concat(a, b))} }

@@ -1,0 +1,118 @@
+package compare
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+)
+
+const (
+	// maxRequests is the size of a Side's random sample.
+	maxRequests = 3000
+	// exactGaps is how many gaps of one request are kept as they are. Beyond it,
+	// those within a factor of mergeRatio become one.
+	exactGaps  = 256
+	mergeRatio = 1.01
+)
+
+// Side collects one target's requests in bounded memory: past maxRequests it
+// keeps a seeded random sample of whole ones. The zero value is ready to use.
+type Side struct {
+	requests []request
+	total    int
+	random   *rand.Rand
+	workload workload
+	// estimated says that some rates rest on estimated tokens.
+	estimated bool
+}
+
+// request is what is kept of a stream. Times are in milliseconds.
+type request struct {
+	ttft, longestGap, rate view.Opt[float64]
+	// stalls is absent where there was no output that could have stalled.
+	stalls view.Opt[float64]
+	failed bool
+	// gaps is in rising order.
+	gaps    []gapCount
+	moments moments
+}
+
+type gapCount struct {
+	ms    float32
+	count uint32
+}
+
+type moments struct{ n, sum, squares float64 }
+
+func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+func optMillis(d view.Opt[time.Duration]) view.Opt[float64] {
+	return view.Opt[float64]{V: millis(d.V), OK: d.OK}
+}
+
+// Add takes a stream that has ended, and keeps no reference to it. It passes
+// over those that are not counted.
+func (s *Side) Add(stream *view.Stream) {
+	if !stream.Counted || stream.Open() {
+		return
+	}
+	s.total++
+	s.workload.add(stream)
+	s.estimated = s.estimated || stream.Rate.OK && stream.TokensEstimated
+	if len(s.requests) < maxRequests {
+		s.requests = append(s.requests, reduce(stream))
+		return
+	}
+	if s.random == nil {
+		s.random = newRandom(0, 0)
+	}
+	if slot := s.random.IntN(s.total); slot < maxRequests {
+		s.requests[slot] = reduce(stream)
+	}
+}
+
+func reduce(stream *view.Stream) request {
+	r := request{
+		ttft: optMillis(stream.TTFT), longestGap: optMillis(stream.LongestGap), rate: stream.Rate,
+		stalls: view.Opt[float64]{OK: stream.TTFT.OK}, failed: stream.Outcome.Failed(), gaps: compact(stream.Gaps),
+	}
+	for _, stall := range stream.Stalls {
+		if !stall.Cause.Excused() {
+			r.stalls.V++
+		}
+	}
+	for _, gap := range stream.Gaps {
+		ms := millis(gap)
+		r.moments = r.moments.plus(moments{1, ms, ms * ms})
+	}
+	return r
+}
+
+func compact(gaps []time.Duration) []gapCount {
+	ratio := 1.0
+	if len(gaps) > exactGaps {
+		ratio = mergeRatio
+	}
+	var counts []gapCount
+	for rest := slices.Sorted(slices.Values(gaps)); len(rest) > 0; {
+		n := 1
+		for n < len(rest) && float64(rest[n]) <= float64(rest[0])*ratio {
+			n++
+		}
+		counts, rest = append(counts, gapCount{float32(millis(rest[n/2])), uint32(n)}), rest[n:]
+	}
+	return slices.Clone(counts)
+}
+
+func (m moments) plus(other moments) moments {
+	return moments{m.n + other.n, m.sum + other.sum, m.squares + other.squares}
+}
+
+// cv is NaN where the mean is zero.
+func (m moments) cv() float64 {
+	mean := m.sum / m.n
+	return math.Sqrt(max(m.squares/m.n-mean*mean, 0)) / mean
+}

@@ -1,0 +1,59 @@
+package compare
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+)
+
+type field = map[string][]*view.Stream
+
+func TestWinners(t *testing.T) {
+	random := newRandom(1, 1)
+	of := func(ttft, gap float64, n int) []*view.Stream {
+		return provider{ttft: ttft, gap: gap, gaps: 12}.streams(random, n)
+	}
+	quick, fluent, slow, held, warmups := of(200, 40, 20), of(400, 20, 20), of(400, 40, 20), of(900, 0.01, 20), of(400, 40, 20)
+	for i := range held {
+		held[i].Buffered, warmups[i].Counted = true, false
+	}
+	type winners = map[view.Contest]string
+	for name, c := range map[string]struct {
+		field field
+		want  winners
+	}{
+		"each its own":    {field{"q": quick, "f": fluent, "s": slow}, winners{view.FastestStart: "q", view.ShortestPauses: "f", view.FastestText: "f"}},
+		"a tie for first": {field{"q": quick, "r": quick, "s": slow}, nil},
+		"nine requests":   {field{"q": quick, "f": fluent, "s": slow[:9]}, nil},
+		"only warm-ups":   {field{"q": quick, "w": warmups}, nil},
+		"alone":           {field{"q": quick}, nil},
+		"all at once":     {field{"q": quick, "h": held}, winners{view.FastestStart: "q"}},
+		"the latest":      {field{"s": slow, "n": slices.Concat(of(9000, 40, 100), slices.Repeat(quick, 5))}, winners{view.FastestStart: "n"}},
+	} {
+		if got := Winners(c.field); !maps.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestEqualTargetsRarelyHaveAWinner(t *testing.T) {
+	random, wins := newRandom(1, 1), 0
+	for range 200 {
+		wins += len(Winners(field{"a": usual.streams(random, 20), "b": usual.streams(random, 20)}))
+	}
+	if wins > 12 {
+		t.Errorf("%d winners in 600 contests", wins)
+	}
+}
+
+func BenchmarkWinners(b *testing.B) {
+	random, targets := newRandom(1, 1), field{}
+	for id, scale := range map[string]float64{"a": 1, "b": 2, "c": 3, "d": 4} {
+		targets[id] = provider{ttft: 200 * scale, gap: 10 * scale, gaps: 12}.streams(random, 1000)
+	}
+	for b.Loop() {
+		Winners(targets)
+	}
+}
