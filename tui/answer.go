@@ -1,0 +1,86 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+var textWithheld = grid.Faint.Of("text withheld")
+
+// outputText is what chunks say, with reasoning and tool calls in a dimmer shade.
+func outputText(chunks []view.Chunk, style grid.Style) grid.Line {
+	var line grid.Line
+	var run strings.Builder
+	runStyle := style
+	add := func(text string, style grid.Style) {
+		if text == "" {
+			return
+		}
+		if style != runStyle && run.Len() > 0 {
+			line = line.Add(run.String(), runStyle)
+			run.Reset()
+		}
+		runStyle = style
+		run.WriteString(text)
+	}
+	for i := range chunks {
+		c := &chunks[i]
+		thought := min(int(c.Thought), len(c.Text))
+		if c.Kind == event.ToolCall {
+			thought = len(c.Text)
+		}
+		add(c.Text[:thought], grid.Reasoning)
+		add(c.Text[thought:], style)
+	}
+	if run.Len() == 0 {
+		return line
+	}
+	return line.Add(run.String(), runStyle)
+}
+
+// lastChunks is enough of the last chunks to fill some cells. Where it starts
+// moves in big steps, so that wrapped text seldom has to flow anew.
+func lastChunks(chunks []view.Chunk, cells, step int) []view.Chunk {
+	from := 0
+	for i := range slices.Backward(chunks) {
+		if cells -= int(chunks[i].Chars); cells < 0 {
+			from = i
+			break
+		}
+	}
+	return chunks[from/step*step:]
+}
+
+// drawAnswer shows the end of a stream's text as it arrives.
+func drawAnswer(a grid.Area, s *view.Stream) {
+	if s != nil {
+		drawText(a, s.Chunks, s.Open(), grid.Muted)
+	}
+}
+
+func drawText(a grid.Area, chunks []view.Chunk, open bool, style grid.Style) {
+	if a.H == 0 || len(chunks) == 0 {
+		return
+	}
+	step := 1
+	if a.H > 1 {
+		step = 256
+	}
+	text := outputText(lastChunks(chunks, a.W*a.H, step), style)
+	if len(text) == 0 {
+		a.Line(0, 0, textWithheld)
+		return
+	}
+	lines := []grid.Line{text.Tail(a.W - 1)}
+	if a.H > 1 {
+		lines = text.Wrap(a.W - 1)
+	}
+	if last := len(lines) - 1; open && last >= 0 {
+		lines[last] = lines[last].Add("▏", grid.Accent)
+	}
+	a.Lines(lines[max(len(lines)-a.H, 0):])
+}

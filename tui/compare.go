@@ -1,0 +1,160 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// curveMarks tell curves apart where braille or colour cannot.
+var curveMarks = []rune("ox+#%@")
+
+type compareState struct {
+	// by is the column to sort by, or nil for the order in which the targets were given.
+	by       *column
+	reversed bool
+}
+
+// ranking is the indexes of the panes, in the table's order.
+func (m *model) ranking() []int {
+	order := make([]int, len(m.panes))
+	for i := range order {
+		order[i] = i
+	}
+	if by := m.compare.by; by != nil {
+		slices.SortStableFunc(order, func(a, b int) int { return by.order(&m.panes[a], &m.panes[b], m.compare.reversed) })
+	} else if m.compare.reversed {
+		slices.Reverse(order)
+	}
+	return order
+}
+
+// compareLayout gives the widths of the table's first two columns, and the others that fit.
+func (m *model) compareLayout() (name, verdict int, shown []*column) {
+	const roomForVerdicts = 100
+	width := m.w - 4
+	name, verdict = nameWidth(m.panes, max(width/4, 12))+1, 2
+	if width >= roomForVerdicts {
+		verdict = verdictWidth
+	}
+	return name, verdict, columnsFor(width - name - verdict)
+}
+
+func (m *model) moveSort(direction int) {
+	_, _, shown := m.compareLayout()
+	choices := append([]*column{nil}, shown...)
+	m.compare.by = choices[(max(slices.Index(choices, m.compare.by), 0)+direction+len(choices))%len(choices)]
+}
+
+func (m *model) moveCompared(direction int) {
+	if order := m.ranking(); len(order) > 0 {
+		m.target = m.panes[order[(slices.Index(order, m.selected())+direction+len(order))%len(order)]].ID
+	}
+}
+
+func (m *model) drawCompare(a grid.Area) {
+	const frameRows, leastChart = 4, 10
+	order := m.ranking()
+	rows := len(order) + frameRows
+	if a.H-rows < leastChart {
+		rows = a.H
+		if a.H >= 2*leastChart {
+			rows = max(a.H-leastChart-2, a.H*3/5)
+		}
+	}
+	m.drawRanking(a.CutTop(rows), order)
+	if a.H == 0 {
+		return
+	}
+	// As many curves as there are colours: the selected target's, and its neighbours' in the table.
+	most := min(len(curveMarks), max(a.H/3, 2))
+	first := scroll(slices.Index(order, m.selected()), len(order), most)
+	drawn := slices.Sorted(slices.Values(order[first:min(first+most, len(order))]))
+	m.drawDistribution(a.Tile(0, 2, 1), drawn, distribution{
+		"TTFT", "share of requests still waiting", chart.TTFTScale, chart.Shares{}, m.frame.Profile.SlowStart,
+		func(f *view.Figures) (durations, *view.Histogram) { return f.TTFT, &f.TTFTHistogram },
+	})
+	m.drawDistribution(a.Tile(1, 2, 1), drawn, distribution{
+		"gaps", "share that are longer", chart.GapScale, chart.Shares{Decades: 3}, m.frame.Profile.Stall,
+		func(f *view.Figures) (durations, *view.Histogram) { return f.Gap, &f.GapHistogram },
+	})
+}
+
+func (m *model) drawRanking(box grid.Area, order []int) {
+	a := box.Box(grid.Border, heading("targets"), origins(m.panes))
+	legend := grid.Muted.Of("no target is ahead beyond chance yet")
+	if len(m.frame.Winners) > 0 {
+		legend = grid.Good.Of("★").Add(" ahead of all others, beyond chance", grid.Muted)
+	}
+	box.Row(box.H-1).Titles(legend, grid.Faint.Of(weakMark+" too few samples"))
+	name, verdict, shown := m.compareLayout()
+	head := a.CutTop(2)
+	first := scroll(slices.Index(order, m.selected()), len(order), a.H)
+	last := min(first+a.H, len(order))
+	head.Sub(0, 1, name+verdict, 1).Line(2, 0, grid.Muted.Of(rangeOf(first, last, len(order), "target")))
+	for x, c := range shown {
+		cells, style := head.From(name+verdict).Tile(x, len(shown), 1), grid.Muted
+		if c == m.compare.by {
+			style = grid.Accent | grid.Bold
+			arrow := '▲'
+			if m.compare.reversed {
+				arrow = '▼'
+			}
+			cells.Set(cells.W-1, 1, arrow, style)
+		}
+		c.drawHeading(cells, style)
+	}
+	for y, i := range order[first:last] {
+		p, row := &m.panes[i], a.Row(y)
+		row.Sub(0, 0, name-1, 1).Line(0, 0, m.listedName(p))
+		drawVerdict(row.Sub(name, 0, verdict, 1), p)
+		for x, c := range shown {
+			m.drawCell(row.From(name+verdict).Tile(x, len(shown), 1), c, p)
+		}
+		if p.ID == m.target {
+			row.Mark(grid.Selected)
+		}
+	}
+}
+
+// distribution is one chart of curves laid over each other.
+type distribution struct {
+	title, subtitle string
+	scale           chart.LogScale
+	shares          chart.Shares
+	limit           time.Duration
+	read            func(*view.Figures) (durations, *view.Histogram)
+}
+
+func (m *model) drawDistribution(box grid.Area, drawn []int, d distribution) {
+	a := box.Box(grid.Border, heading(d.title).Add(" "+d.subtitle, grid.Muted), nil)
+	box.Row(box.H-1).Titles(nil, grid.Faint.Of("min ──●━━── max: p50 to p95"))
+	gutter := max(nameWidth(m.panes, a.W/3)+1, chart.Gutter)
+	ranges := a.CutBottom(len(drawn))
+	d.scale.Axis(a.CutBottom(1).From(gutter))
+	d.shares.Side(a.Sub(0, 0, gutter, a.H))
+	d.scale.Limit(a.From(gutter), d.limit)
+	var onTop func()
+	for y, i := range drawn {
+		p, pen, key := &m.panes[i], chart.Pen{Style: grid.Series(y)}, '●'
+		if !m.look.Glyphs.Braille {
+			pen.Mark, key = curveMarks[y], curveMarks[y]
+		}
+		summary, histogram := d.read(p.Figures)
+		curve := func() { chart.Tail(a.From(gutter), histogram, d.scale, d.shares, pen) }
+		if p.ID == m.target {
+			pen.Style |= grid.Bold
+			onTop = curve
+		} else {
+			curve()
+		}
+		ranges.Sub(0, y, gutter-1, 1).Line(0, 0, pen.Style.Of(string(key)+" "+p.Label))
+		chart.Range(ranges.Row(y).From(gutter), summary, d.scale, pen.Style)
+	}
+	if onTop != nil {
+		onTop()
+	}
+}

@@ -1,0 +1,240 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// mostZoom is how many times the axis of one request can be halved.
+const mostZoom = 10
+
+type focusState struct {
+	// stream is the ID of the chosen request, or 0 to follow the latest.
+	stream uint64
+	// cursor is the index of the chosen chunk. Without one it is on the last.
+	cursor view.Opt[int]
+	zoom   int
+	// panels counts the turns of the page of panels.
+	panels   int
+	wall     bool
+	wallSpan time.Duration
+	// from is the view that opened this one, and wasAt its moment.
+	from  page
+	wasAt view.Opt[time.Duration]
+}
+
+func (f *focusState) follow() { f.stream, f.cursor.OK = 0, false }
+
+// chosenStream is the request in Focus, or nil.
+func (m *model) chosenStream() *view.Stream {
+	if m.frame.Focus == nil {
+		return nil
+	}
+	return m.frame.Focus.Stream
+}
+
+// cursorIn is the index of the chunk under the cursor, or -1 where there is none.
+func (m *model) cursorIn(s *view.Stream) int {
+	if m.focus.cursor.OK {
+		return min(m.focus.cursor.V, len(s.Chunks)-1)
+	}
+	return len(s.Chunks) - 1
+}
+
+func (m *model) moveCursor(steps int) {
+	if s := m.chosenStream(); s != nil && len(s.Chunks) > 0 {
+		m.focus.stream, m.focus.cursor = s.ID, view.Some(min(max(m.cursorIn(s)+steps, 0), len(s.Chunks)-1))
+	}
+}
+
+func (m *model) jumpToPause(direction int) {
+	s := m.chosenStream()
+	if s == nil {
+		return
+	}
+	from := m.cursorIn(s)
+	for i := from + direction; i > 0 && i < len(s.Chunks); i += direction {
+		if gapBefore(s, i).V > min(view.VisiblePause, m.frame.Profile.Stall) {
+			m.moveCursor(i - from)
+			return
+		}
+	}
+	m.say("no further long gap in this request")
+}
+
+func (m *model) moveStream(direction int) {
+	f := m.frame.Focus
+	if f == nil {
+		return
+	}
+	if direction > 0 {
+		m.focus.follow()
+		m.focus.stream = f.Next
+	} else if f.Previous != 0 {
+		m.focus.follow()
+		m.focus.stream = f.Previous
+	}
+}
+
+func gapBefore(s *view.Stream, i int) view.Opt[time.Duration] {
+	if i <= 0 || s.Chunks[i].AfterLoss {
+		return view.Opt[time.Duration]{}
+	}
+	return view.Some(s.Chunks[i].At - s.Chunks[i-1].At)
+}
+
+// stallAt is the stall on either side of a chunk, or nil.
+func stallAt(s *view.Stream, chunk int) *view.Stall {
+	at := slices.IndexFunc(s.Stalls, func(stall view.Stall) bool { return stall.After == chunk-1 || stall.After == chunk })
+	if at < 0 {
+		return nil
+	}
+	return &s.Stalls[at]
+}
+
+func (m *model) drawFocus(a grid.Area) {
+	const leastPanelW, leastPanelH = 38, 9
+	rows := 0
+	if a.H >= 2*leastPanelH {
+		rows = min(max(a.H*3/5/leastPanelH, 1), 2)
+	}
+	below := a.CutBottom(rows * max(a.H*3/5/2, leastPanelH))
+	if m.focus.wall {
+		m.drawWall(a)
+	} else {
+		m.drawRequest(a)
+	}
+	if rows == 0 {
+		return
+	}
+	columns := min(max(below.W/leastPanelW, 1), 3)
+	pages := (len(panels) + columns*rows - 1) / (columns * rows)
+	page := m.focus.panels % pages
+	for i := range columns * rows {
+		p, box := panels[(page*columns*rows+i)%len(panels)], below.Tile(i, columns, rows)
+		p.draw(m, box.Box(grid.Border, heading(p.title), nil))
+	}
+	if pages > 1 {
+		below.Row(below.H-1).Titles(nil, keyHint("d", fmt.Sprintf("panels %d/%d", page+1, pages)))
+	}
+}
+
+// requestTitle names the target and the chosen request.
+func (m *model) requestTitle(s *view.Stream) grid.Line {
+	title := m.name(m.pane())
+	if s != nil {
+		title = title.Add(" request "+requestNumber(s), grid.Plain).Add(" at "+wallClock(s.Started), grid.Muted)
+	}
+	return title
+}
+
+func (m *model) drawNoRequest(a grid.Area) {
+	lines := wrapAll(m.alarms(m.pane()), a.W)
+	switch {
+	case m.focus.stream != 0:
+		a.Centre(a.H/2, grid.Muted.Of("that request has left the history; esc goes back"))
+	case len(lines) > 0:
+		a.Lines(lines)
+	default:
+		a.Centre(a.H/2, grid.Muted.Of("waiting for the first output"))
+	}
+}
+
+// drawRequest draws the gaps of the chosen request, its strip and the cursor.
+func (m *model) drawRequest(box grid.Area) {
+	p, s := m.pane(), m.chosenStream()
+	look := lookOf(p.Figures.Verdict)
+	a := box.Box(look.border(), m.requestTitle(s), look.badge())
+	if s == nil {
+		m.drawNoRequest(a)
+		return
+	}
+	origin := originOf(p)
+	box.Row(box.H-1).Titles(grid.Fit(streamFacts(s), " · ", box.W-origin.Width()-6), origin)
+	cursor := m.cursorIn(s)
+	a.CutBottom(min(a.H/4, 2)).Lines(m.remarkOn(s, cursor).Wrap(a.W))
+
+	t := m.requestTimeline(s, cursor, a.W-chart.Gutter-endRoom)
+	axis := a.CutBottom(1).From(chart.Gutter)
+	t.Axis(axis)
+	strip := a.CutBottom(1)
+	strip.Text(0, 0, "flow", grid.Faint)
+	m.drawStrip(strip.From(chart.Gutter), s, t)
+	chart.GapScale.Side(a.Sub(0, 0, chart.Gutter, a.H))
+	gaps := a.From(chart.Gutter)
+	gaps.Right(0, grid.Muted.Of("gap between chunks"))
+	chart.Gaps(gaps, s, t, m.frame.Profile.Stall)
+	if m.focus.cursor.OK && cursor >= 0 {
+		x := t.X(s.Chunks[cursor].At)
+		gaps.Sub(x, 0, 1, gaps.H).Fill('│', grid.Accent|grid.Bold)
+		gaps.Set(x, 0, '▼', grid.Accent)
+	}
+}
+
+// requestTimeline fits the whole request or, zoomed in, the stretch that holds the cursor.
+func (m *model) requestTimeline(s *view.Stream, cursor, width int) chart.Timeline {
+	whole := spanFor(s.Elapsed)
+	if s.Open() {
+		whole = max(whole, spanFor(m.pane().Figures.Total.P50), spanFor(time.Second))
+	}
+	span := max(whole, s.Elapsed) >> m.focus.zoom
+	t := chart.Over(span, width)
+	if step := max(span/2, 1); m.focus.zoom > 0 && cursor >= 0 {
+		t.From = max(s.Chunks[cursor].At-step/2, 0) / step * step
+	}
+	return t
+}
+
+// remarkOn says what is most worth knowing at the cursor: a stall's evidence, the error, or the verdict's reason.
+func (m *model) remarkOn(s *view.Stream, cursor int) grid.Line {
+	stall := stallAt(s, cursor)
+	if n := len(s.Stalls); !m.focus.cursor.OK && n > 0 {
+		stall = &s.Stalls[n-1]
+	}
+	switch {
+	case s.Error != "" && (stall == nil || !m.focus.cursor.OK):
+		return errorLine(s.Error, s.Hint)
+	case stall != nil:
+		what, why := entryHead(&view.Entry{Kind: view.StallEntry, Stall: *stall})
+		return grid.Join(" ", what, why, grid.Plain.Of(stall.Evidence), grid.Muted.Of(reach(stall.Scope)))
+	}
+	return reason(m.pane())
+}
+
+func errorLine(text, remedy string) grid.Line {
+	line := grid.Bad.Of("✗ " + text)
+	if remedy != "" {
+		return line.Add(" → "+remedy, grid.Plain)
+	}
+	return line
+}
+
+func reach(scope view.Scope) string {
+	switch scope {
+	case view.OneStream:
+		return "(only this stream)"
+	case view.WholeTarget:
+		return "(all of this target's streams)"
+	case view.AllTargets:
+		return "(every target at once)"
+	}
+	return ""
+}
+
+func streamFacts(s *view.Stream) []grid.Line {
+	return []grid.Line{
+		fact("TTFT", duration(s.TTFT), grid.Plain),
+		fact("longest gap", duration(s.LongestGap), grid.Plain),
+		grid.Plain.Of(estimate(s.TokensEstimated && s.Rate.OK)+spell(s.Rate, number)).Add(" tok/s", grid.Muted),
+		grid.Muted.Of(words.Plural(len(s.Chunks), "chunk")),
+		fact("CV", spell(s.CV, hundredths), grid.Plain),
+		fact("tail", duration(s.Tail), grid.Plain),
+		fact("total", duration(s.Total), grid.Plain),
+	}
+}

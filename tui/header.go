@@ -1,0 +1,153 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// drawHeader takes its rows off the top of a.
+func (m *model) drawHeader(a *grid.Area) {
+	const roomForTabs = 116
+	row := a.CutTop(1).Pad(1)
+	x := row.Line(0, 0, m.tabs(a.W >= roomForTabs))
+	row = row.From(x + 1)
+	row.Right(0, grid.Fit(append(m.modes(), m.sessionFacts()...), " · ", row.W))
+
+	if m.frame.Replay != nil && m.frame.Replay.Length.OK && a.H > 8 {
+		m.drawReplay(a.CutTop(1).Pad(1))
+	}
+	warnings := m.warnings()
+	a.CutTop(min(len(warnings), a.H/6)).Pad(1).Lines(warnings)
+}
+
+func (m *model) tabs(named bool) grid.Line {
+	line := (grid.Accent | grid.Bold).Of("tokbeat ")
+	for i, name := range pageNames {
+		digit := " " + strconv.Itoa(i+1)
+		switch {
+		case page(i) == m.page:
+			line = line.Add(" ", grid.Plain).Add(digit+" "+name+" ", grid.Accent|grid.Reverse|grid.Bold)
+		case named:
+			line = line.Add(digit, grid.Faint).Add(" "+name+" ", grid.Muted)
+		default:
+			line = line.Add(digit, grid.Faint)
+		}
+	}
+	return line
+}
+
+func badge(text string, style grid.Style) grid.Line {
+	return (style | grid.Reverse | grid.Bold).Of(" " + text + " ")
+}
+
+// modes lists the ways in which the screen is not simply live.
+func (m *model) modes() (modes []grid.Line) {
+	if m.at.OK {
+		modes = append(modes, badge("FROZEN "+wallClock(m.frame.Wall), grid.Warn))
+	}
+	if m.paused {
+		modes = append(modes, badge("PROBING PAUSED", grid.Warn))
+	}
+	if replay := m.frame.Replay; replay != nil && !replay.Length.OK {
+		if replay.Ended {
+			modes = append(modes, badge("PIPE ENDED", grid.Warn))
+		} else {
+			modes = append(modes, grid.Accent.Of("from a pipe"))
+		}
+	}
+	if m.frame.Recording {
+		modes = append(modes, grid.Bad.Of("● rec"))
+	}
+	if m.private {
+		modes = append(modes, grid.Accent.Of("private"))
+	}
+	if m.frame.Listening != "" {
+		modes = append(modes, fact("tap", m.frame.Listening, grid.Accent))
+	}
+	return modes
+}
+
+func (m *model) sessionFacts() []grid.Line {
+	f := m.frame
+	facts := []grid.Line{grid.Muted.Of("last " + words.Setting(f.Window)), grid.Muted.Of(f.Profile.Name)}
+	if f.Spend.Tokens() > 0 {
+		spent := estimate(f.Spend.Estimated) + words.Count(f.Spend.Tokens()) + " tokens"
+		// The pace sinks while nothing is sent, and would keep an idle screen changing.
+		if f.TokensPerDay.OK && !m.paused && slices.ContainsFunc(f.Panes, spending) {
+			spent += ", " + words.Count(f.TokensPerDay.V) + "/day"
+		}
+		facts = append(facts, grid.Muted.Of(spent))
+	}
+	if f.Spend.Cost.OK {
+		facts = append(facts, grid.Muted.Of(cost(f.Spend)))
+	}
+	if clock := sharedClock(f.Panes); clock != "" {
+		facts = append(facts, grid.Muted.Of(string(clock)+" clock"))
+	}
+	return facts
+}
+
+func spending(p view.Pane) bool {
+	idleTap := p.Tapped && p.Open == 0
+	return !idleTap && (p.State == "" || p.State == event.Running || p.State == event.BackingOff)
+}
+
+func sharedClock(panes []view.Pane) (clock event.Clock) {
+	for i := range panes {
+		switch own := panes[i].Clock; {
+		case clock == "":
+			clock = own
+		case own != "" && own != clock:
+			return event.MixedClock
+		}
+	}
+	return clock
+}
+
+// warnings lists what casts doubt on the figures or on the recording.
+func (m *model) warnings() (lines []grid.Line) {
+	for _, alert := range m.frame.Alerts {
+		lines = append(lines, (grid.Bad | grid.Bold).Of("✗ "+alert))
+	}
+	if lost := m.frame.LostEvents; lost > 0 {
+		lines = append(lines, grid.Warn.Of("▲ "+words.Plural(lost, "event")+" lost: this host could not keep up; no gap spans a loss"))
+	}
+	if warning := m.frame.Lag.Warning; warning != "" {
+		lines = append(lines, grid.Warn.Of("▲ "+warning))
+	}
+	return lines
+}
+
+func (m *model) drawReplay(a grid.Area) {
+	replay := m.frame.Replay
+	state := grid.Accent.Of("▸ replay")
+	switch {
+	case replay.Ended:
+		state = grid.Warn.Of("● ended ")
+	case replay.Paused:
+		state = grid.Warn.Of("‖ paused")
+	}
+	x := a.Line(0, 0, state.Add(" "+strconv.FormatFloat(replay.Speed, 'f', -1, 64)+"× ", grid.Plain))
+	place := grid.Plain.Of(" "+stopwatch(m.frame.Now)).Add(" / "+stopwatch(replay.Length.V)+" · "+m.frame.Wall.Format(time.DateTime), grid.Muted)
+	a.Right(0, place)
+	bar := a.Sub(x, 0, a.W-x-place.Width(), 1)
+	bar.Fill('─', grid.Border)
+	done := int(float64(bar.W-1) * min(float64(m.frame.Now)/float64(max(replay.Length.V, 1)), 1))
+	bar.Sub(0, 0, done, 1).Fill('━', grid.Accent)
+	bar.Set(done, 0, '●', grid.Accent)
+}
+
+func stopwatch(d time.Duration) string {
+	s := int(d / time.Second)
+	if s >= 3600 {
+		return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+	}
+	return fmt.Sprintf("%d:%02d", s/60, s%60)
+}

@@ -1,0 +1,169 @@
+package tui
+
+import (
+	"strings"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+type helpState struct {
+	open bool
+	// top is the first row on show.
+	top int
+}
+
+// takes reports whether the key scrolled or closed the help.
+func (h *helpState) takes(key string, height int) bool {
+	switch key {
+	case "up", "k":
+		h.top = max(h.top-1, 0)
+	case "down", "j":
+		h.top++
+	case "pgup", "left":
+		h.top = max(h.top-height/2, 0)
+	case "pgdown", "right", " ":
+		h.top += height / 2
+	case "esc", "enter":
+		h.open = false
+	default:
+		return false
+	}
+	return true
+}
+
+// term is a key, a glyph or a word, and what it means.
+type term struct {
+	name    grid.Line
+	meaning string
+}
+
+type helpSection struct {
+	title string
+	terms []term
+}
+
+var keyGroups = []string{"Tour", "Views", "Replay", "Time", "Probing", "Simulated faults", "Screen", "Overview", "Focus", "Compare", "Stalls", "Reader"}
+
+func (m *model) keySections() (sections []helpSection) {
+	for _, group := range keyGroups {
+		section := helpSection{title: group}
+		for i := range bindings {
+			if b := &bindings[i]; b.group == group && b.isOffered(m) {
+				section.terms = append(section.terms, term{grid.Accent.Of(b.label), b.help})
+			}
+		}
+		if len(section.terms) > 0 {
+			sections = append(sections, section)
+		}
+	}
+	return sections
+}
+
+func (m *model) legendSections() []helpSection {
+	stall := words.Setting(m.frame.Profile.Stall)
+	word := grid.Plain.Of
+	verdicts := helpSection{title: "Verdicts"}
+	for _, look := range verdictLooks {
+		verdicts.terms = append(verdicts.terms, term{look.word(), look.meaning})
+	}
+	cause := func(c view.Cause, meaning string) term { return term{chart.CauseStyle(c).Of(string(c)), meaning} }
+	return []helpSection{
+		{"A strip is one request", []term{
+			{grid.Faint.Of("······"), "waiting for the first chunk"},
+			{grid.Flow.Of("▂▂▃▃▄▄"), "output: ▃ is about 50 tokens a second, and each step up doubles it"},
+			{grid.Reasoning.Of("▃▃▃▃▃▃"), "reasoning"},
+			{grid.Bad.Of("━━820ms━━"), "a stall: a gap above " + stall},
+			{grid.Held.Of("━━━━█"), "a hole and then a spike: output was held back"},
+			{grid.Good.Of("✓ ").Add("✗ ", grid.Bad).Add("↪ ", grid.Warn).Add("»", grid.Accent), "finished; failed; another route; runs past the axis"},
+		}},
+		verdicts,
+		{"Figures", []term{
+			{word("TTFT"), "request sent to first chunk; connecting is not in it"},
+			{word("answer"), "request sent to first chunk that is not reasoning"},
+			{word("gap"), "time between two chunks"},
+			{word("longest"), "each request's longest gap"},
+			{word("tail, total"), "last chunk to the end; request sent to the end"},
+			{word("p50 p95 p99"), "half, 95% or 99% were at most this"},
+			{word("CV"), "gaps' deviation ÷ their mean; 0 is even"},
+			{word("p99/p50"), "a rare gap against a usual one"},
+			{word("tok/s"), "median rate from first chunk to last; chars/s is fairer across models"},
+			{word("tok/chunk"), "large chunks make long gaps"},
+			{word("stalled"), "share of streaming time in stalls"},
+			{word("late"), "waited for this client to send it"},
+			{word("clock"), "where arrivals are stamped: in the kernel, or at the socket read"},
+			{word(weakMark + " ~ " + words.Missing), "too few samples; estimated; not measured"},
+			{grid.Good.Of("★"), "ahead of all others, beyond chance"},
+			{grid.Flow.Of("▂█▃").Add(" ┊", grid.Faint), "histogram on a log axis, heights by square root; the line is the limit"},
+		}},
+		{"Causes of a stall", []term{
+			cause(view.Provider, "generation itself paused"),
+			cause(view.Buffering, "output went on, but came in a burst"),
+			cause(view.Network, "packets were lost, or the path was slow"),
+			cause(view.Reroute, "another model or provider took over"),
+			cause(view.Unknown, "the evidence is missing or conflicts"),
+			cause(view.Thinking, "hidden reasoning; not counted"),
+			cause(view.Client, "this host paused; not counted"),
+		}},
+	}
+}
+
+func (s helpSection) lines(width int) []grid.Line {
+	indent := 7
+	for _, t := range s.terms {
+		indent = max(indent, t.name.Width()+2)
+	}
+	lines := []grid.Line{heading(s.title)}
+	for _, t := range s.terms {
+		name := t.name
+		for _, line := range grid.Muted.Of(t.meaning).Wrap(width - indent) {
+			lines = append(lines, append(name.Add(strings.Repeat(" ", indent-name.Width()), grid.Plain), line...))
+			name = nil
+		}
+	}
+	return append(lines, nil)
+}
+
+// flow deals sections out to columns of about equal length, in order.
+func flow(sections []helpSection, columns, width int) [][]grid.Line {
+	blocks, total := make([][]grid.Line, len(sections)), 0
+	for i, section := range sections {
+		blocks[i] = section.lines(width)
+		total += len(blocks[i])
+	}
+	dealt, done := make([][]grid.Line, columns), 0
+	for _, block := range blocks {
+		column := (done + len(block)/2) * columns / total
+		dealt[column], done = append(dealt[column], block...), done+len(block)
+	}
+	return dealt
+}
+
+func (m *model) drawHelp(box grid.Area) {
+	const leastWidth, between = 38, 2
+	a := box.Box(grid.Accent, heading("help"), nil)
+	n := min(max(a.W/leastWidth, 1), 4)
+	if n == 3 || n == 4 && a.W < 4*(leastWidth+8) {
+		n--
+	}
+	width := a.W/n - between
+	// The keys fill the left half, and what the screen means the right.
+	columns := flow(append(m.keySections(), m.legendSections()...), n, width)
+	if n%2 == 0 {
+		columns = append(flow(m.keySections(), n/2, width), flow(m.legendSections(), n/2, width)...)
+	}
+	longest := 0
+	for _, lines := range columns {
+		longest = max(longest, len(lines)-1)
+	}
+	m.help.top = max(min(m.help.top, longest-a.H), 0)
+	for i, lines := range columns {
+		lines = lines[min(m.help.top, len(lines)):]
+		a.Tile(i, n, 1).Lines(lines[:min(len(lines), a.H)])
+	}
+	if m.help.top+a.H < longest {
+		box.Row(box.H-1).Titles(nil, grid.Accent.Of("↓ more"))
+	}
+}

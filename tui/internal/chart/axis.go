@@ -1,0 +1,150 @@
+// Package chart draws streams and distributions into a grid.
+package chart
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+var eighths = []rune(" ▁▂▃▄▅▆▇█")
+
+// column draws a bar from the bottom of the area. share is of its height; any at all shows.
+func column(a grid.Area, x int, share float64, style grid.Style) {
+	left := max(int(math.Round(min(share, 1)*float64(8*a.H))), 1)
+	for y := a.H - 1; y >= 0 && left > 0; y, left = y-1, left-8 {
+		a.Set(x, y, eighths[min(left, 8)], style)
+	}
+}
+
+// Bar draws a horizontal bar between two shares of a row. Any length at all shows.
+func Bar(a grid.Area, from, to float64, style grid.Style) {
+	left := min(int(math.Round(from*float64(a.W))), a.W-1)
+	if width := int(math.Round(to*float64(a.W))) - left; width > 0 {
+		a.Sub(left, 0, width, 1).Fill('▆', style)
+	} else {
+		a.Set(left, 0, '▏', style)
+	}
+}
+
+// Timeline maps time onto columns.
+type Timeline struct {
+	// From is the time at the left edge, and Cell the time in one column.
+	From, Cell time.Duration
+}
+
+// Over is the timeline that fits span into width columns.
+func Over(span time.Duration, width int) Timeline {
+	return Timeline{Cell: max(span/time.Duration(max(width, 1)), time.Microsecond)}
+}
+
+// X is the column that holds a time. It may lie outside the chart.
+func (t Timeline) X(at time.Duration) int {
+	return int(math.Floor(float64(at-t.From) / float64(t.Cell)))
+}
+
+func (t Timeline) start(x int) time.Duration { return t.From + time.Duration(x)*t.Cell }
+
+// Axis labels round times along a row.
+func (t Timeline) Axis(a grid.Area) {
+	const labelRoom = 7
+	step := roundStep(labelRoom * t.Cell)
+	for at := t.From / step * step; t.X(at) < a.W; at += step {
+		label := words.Setting(at)
+		if step < time.Second && step >= 100*time.Millisecond {
+			label = strconv.FormatFloat(at.Seconds(), 'f', -1, 64) + "s"
+		}
+		if x := t.X(at); x >= 0 && x+len(label) <= a.W {
+			a.Text(x, 0, label, grid.Faint)
+		}
+	}
+}
+
+// Clock labels round times of day along a row. zero is the wall time at the timeline's 0.
+func (t Timeline) Clock(a grid.Area, zero time.Time) {
+	step := roundStep(max(time.Duration(len(time.TimeOnly)+4)*t.Cell, time.Second))
+	for wall := zero.Add(t.From).Truncate(step); t.X(wall.Sub(zero)) < a.W; wall = wall.Add(step) {
+		a.Text(t.X(wall.Sub(zero)), 0, "│"+wall.Format(time.TimeOnly), grid.Faint)
+	}
+}
+
+func roundStep(least time.Duration) time.Duration {
+	for unit := time.Millisecond; unit <= 10*time.Second; unit *= 10 {
+		for _, step := range []time.Duration{unit, 2 * unit, 5 * unit} {
+			if step >= least && step <= 20*time.Second {
+				return step
+			}
+		}
+	}
+	if least <= 30*time.Second {
+		return 30 * time.Second
+	}
+	return least.Truncate(time.Minute) + time.Minute
+}
+
+// LogScale is a log axis of whole decades.
+type LogScale struct{ Low, High time.Duration }
+
+// The fixed scales, so that one spike never flattens a chart and panes can be compared.
+var (
+	GapScale  = LogScale{time.Millisecond, 10 * time.Second}
+	TTFTScale = LogScale{10 * time.Millisecond, 100 * time.Second}
+)
+
+// share is how far along the scale d lies, from 0 to 1.
+func (s LogScale) share(d time.Duration) float64 {
+	return math.Log(float64(min(max(d, s.Low), s.High))/float64(s.Low)) / math.Log(float64(s.High)/float64(s.Low))
+}
+
+// cell is the one of n equal cells that holds d.
+func (s LogScale) cell(d time.Duration, n int) int {
+	const slack = 1e-6 // puts a decade in its own cell despite rounding
+	return max(min(int(s.share(d)*float64(n)+slack), n-1), 0)
+}
+
+func decade(d time.Duration) string {
+	if d >= time.Second {
+		return strconv.Itoa(int(d/time.Second)) + "s"
+	}
+	return words.Setting(d)
+}
+
+// Axis labels the decades along a row.
+func (s LogScale) Axis(a grid.Area) {
+	const roomForUnits = 28
+	free := 0
+	for d := s.Low; d <= s.High; d *= 10 {
+		label := decade(d)
+		if a.W < roomForUnits && d > s.Low && d < time.Second {
+			label = label[:len(label)-len("ms")]
+		}
+		if x := min(s.cell(d, a.W), a.W-len(label)); x >= free {
+			free = a.Text(x, 0, label, grid.Faint) + 1
+		}
+	}
+}
+
+// Gutter is the width of a vertical axis's labels.
+const Gutter = 6
+
+// Side labels the decades up the right edge of the area.
+func (s LogScale) Side(a grid.Area) {
+	last := -1
+	for d := s.Low; d < s.High; d *= 10 {
+		if row := s.cell(d, a.H); row != last {
+			a.Right(a.H-1-row, grid.Faint.Of(decade(d)+" "))
+			last = row
+		}
+	}
+}
+
+// severity colours a duration against the limit that it should stay under.
+func severity(d, limit time.Duration) grid.Style {
+	if d > limit {
+		return grid.Bad
+	}
+	return grid.Flow
+}

@@ -1,0 +1,62 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+var binEdges = func() (edges [view.Bins + 1]time.Duration) {
+	for bin := range edges {
+		edges[bin] = view.BinEdge(bin)
+	}
+	return edges
+}()
+
+// rebin spreads a histogram over n cells of the scale, in proportion to their
+// overlap, so that uneven cells leave no comb in a smooth shape.
+func (s LogScale) rebin(h *view.Histogram, n int) []float64 {
+	cells := make([]float64, n)
+	if n == 0 {
+		return cells
+	}
+	const slack = 1e-4
+	for bin, count := range h {
+		if count == 0 {
+			continue
+		}
+		from, to := s.share(binEdges[bin])*float64(n), s.share(binEdges[bin+1])*float64(n)
+		if to-from < slack {
+			cells[min(int(from), n-1)] += float64(count)
+			continue
+		}
+		for x := int(from + slack); float64(x) < to-slack && x < n; x++ {
+			cells[x] += float64(count) * (min(to, float64(x+1)) - max(from, float64(x))) / (to - from)
+		}
+	}
+	return cells
+}
+
+// Histogram draws counts on a log axis, with a line at the limit. Heights go
+// by the square root, so that a rare sample shows beside a common one.
+func Histogram(a grid.Area, h *view.Histogram, scale LogScale, limit time.Duration, beyond grid.Style) {
+	scale.Limit(a, limit)
+	var over view.Histogram
+	copy(over[view.Bin(limit)+1:], h[view.Bin(limit)+1:])
+	counts, slow := scale.rebin(h, a.W), scale.rebin(&over, a.W)
+	if len(counts) == 0 {
+		return
+	}
+	most := slices.Max(counts)
+	for x, count := range counts {
+		switch {
+		case slow[x] > 0:
+			column(a, x, math.Sqrt(count/most), beyond)
+		case count > 0:
+			column(a, x, math.Sqrt(count/most), grid.Flow)
+		}
+	}
+}

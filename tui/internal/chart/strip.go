@@ -1,0 +1,188 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+const (
+	// A bar's height is the same in every pane: three eighths at baseRate
+	// tokens a second, and one more for each doubling.
+	baseRate  = 50
+	baseLevel = 3
+	// stickiness, in eighths, keeps a rate near the edge of two heights from flickering between them.
+	stickiness    = 0.85
+	charsPerToken = 4
+	// unusual is how many times faster or slower than its stream a cell must be to get another colour.
+	unusual = 3
+)
+
+// CauseStyle is the colour of a stall.
+func CauseStyle(cause view.Cause) grid.Style {
+	switch cause {
+	case view.Client:
+		return grid.Muted
+	case view.Thinking:
+		return grid.Reasoning
+	case view.Buffering:
+		return grid.Held
+	case view.Reroute:
+		return grid.Warn
+	}
+	return grid.Bad
+}
+
+// Strip draws a stream along one row: dots while it waits, bars for its output
+// and a line for each stall. A wait above slowStart is coloured.
+func Strip(a grid.Area, s *view.Stream, t Timeline, slowStart time.Duration) {
+	waited := s.Elapsed
+	if len(s.Chunks) > 0 {
+		waited = s.Chunks[0].At
+	}
+	dots := grid.Faint
+	if waited > slowStart {
+		dots = grid.Warn
+	}
+	a.Sub(t.X(0), 0, t.X(waited)-t.X(0)+1, 1).Fill('·', dots)
+	if len(s.Chunks) == 0 {
+		return
+	}
+	drawBars(a, s, t)
+	for _, stall := range s.Stalls {
+		drawStall(a, stall, t)
+	}
+}
+
+func drawStall(a grid.Area, stall view.Stall, t Timeline) {
+	from, to := t.X(stall.At)+1, t.X(stall.At+stall.Duration)
+	if to <= from {
+		from, to = from-1, from // too short for a cell of its own, but never hidden
+	}
+	style := CauseStyle(stall.Cause)
+	line := a.Sub(from, 0, to-from, 1)
+	line.Fill('━', style)
+	if label := words.Duration(stall.Duration); !stall.Open && line.W >= len(label)+2 {
+		line.Centre(0, (style | grid.Bold).Of(label))
+	}
+}
+
+// flow is the output in one cell.
+type flow struct {
+	tokens, thought float64
+	// idle is the time in the cell that lies before the first chunk, after the last or in a stall.
+	idle time.Duration
+}
+
+func drawBars(a grid.Area, s *view.Stream, t Timeline) {
+	cells, pace := spread(s, t, a.W)
+	level := 0.0
+	for x, c := range cells {
+		if c.tokens == 0 {
+			continue
+		}
+		rate := c.tokens / max(t.Cell-c.idle, time.Millisecond).Seconds()
+		if level == 0 {
+			level = math.Round(height(pace))
+		}
+		if h := height(rate); math.Abs(h-level) > stickiness {
+			level = math.Round(h)
+		}
+		style := grid.Flow
+		switch {
+		case c.thought > c.tokens/2:
+			style = grid.Reasoning
+		case s.Buffered || rate > unusual*pace:
+			style = grid.Held
+		case rate < pace/unusual:
+			style = grid.Warn
+		}
+		a.Set(x, 0, eighths[int(level)], style)
+		if style == grid.Held {
+			level = 0
+		}
+	}
+}
+
+func height(rate float64) float64 { return min(max(baseLevel+math.Log2(rate/baseRate), 1), 8) }
+
+// spread lays each chunk's output over the gap before it, so that a cadence
+// that beats against the cells still looks flat. A gap that stands out is left
+// as a hole. It also gives the stream's pace in tokens a second.
+func spread(s *view.Stream, t Timeline, width int) (cells []flow, pace float64) {
+	cells = make([]flow, width)
+	usual, perToken := cadence(s.Chunks)
+	reach := max(usual*5/2, min(2*t.Cell, view.VisiblePause))
+	first, last := s.Chunks[0].At, s.Chunks[len(s.Chunks)-1].At
+	idle := func(x int, overlap time.Duration) { cells[x].idle += overlap }
+	t.each(t.From, first-lead(first, usual, t), width, idle)
+	t.each(last+1, t.start(width), width, idle)
+
+	total, stalls := 0.0, s.Stalls
+	for i := range s.Chunks {
+		c := &s.Chunks[i]
+		length := lead(c.At, usual, t)
+		switch {
+		case len(stalls) > 0 && stalls[0].After < i:
+			t.each(stalls[0].At+1, c.At-length, width, idle)
+			stalls = stalls[1:]
+		case i > 0 && c.At-s.Chunks[i-1].At <= reach:
+			length = max(c.At-s.Chunks[i-1].At, 0)
+		}
+		tokens := weight(c, perToken)
+		total += tokens
+		if length < usual && (i == 0 || c.At-s.Chunks[i-1].At > reach) {
+			tokens *= float64(length+1) / float64(usual) // the rest of its gap lies in the silence
+		}
+		t.each(c.At-length, c.At+1, width, func(x int, overlap time.Duration) {
+			part := tokens * float64(overlap) / float64(length+1)
+			cells[x].tokens += part
+			if c.Kind == event.Reasoning {
+				cells[x].thought += part
+			}
+		})
+	}
+	return cells, total / max(last-first+usual, time.Millisecond).Seconds()
+}
+
+// lead is the time over which a chunk that follows a silence is laid: a usual gap, within its own cell.
+func lead(at, usual time.Duration, t Timeline) time.Duration {
+	return max(min(usual, at-t.start(t.X(at))), 0)
+}
+
+// each visits the cells that a stretch of time overlaps.
+func (t Timeline) each(from, to time.Duration, width int, visit func(x int, overlap time.Duration)) {
+	for x := max(t.X(from), 0); x < width && t.start(x) < to && from < to; x++ {
+		visit(x, min(to, t.start(x+1))-max(from, t.start(x)))
+	}
+}
+
+// cadence gives a stream's usual gap, and says whether its chunks are single
+// tokens. It goes by the first chunks, so that what is drawn stays put.
+func cadence(chunks []view.Chunk) (usual time.Duration, perToken bool) {
+	var room [32]time.Duration
+	gaps, chars := room[:0], int(chunks[0].Chars)
+	for i := 1; i < min(len(chunks), len(room)); i++ {
+		gaps = append(gaps, chunks[i].At-chunks[i-1].At)
+		chars += int(chunks[i].Chars)
+	}
+	usual = time.Second / baseRate
+	if len(gaps) > 0 {
+		slices.Sort(gaps)
+		usual = max(gaps[(len(gaps)-1)/2], 0)
+	}
+	return usual, chars < 2*charsPerToken*(len(gaps)+1)
+}
+
+// weight is about how many tokens a chunk holds. Long and short words count alike, or an even stream would look ragged.
+func weight(c *view.Chunk, perToken bool) float64 {
+	if perToken && c.Chars <= 5*charsPerToken {
+		return 1
+	}
+	return max(float64(c.Chars)/charsPerToken, 1)
+}

@@ -1,0 +1,75 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// slicesAt gives the range of n slices that column x of width stands for.
+func slicesAt(x, width, n int) (from, to int) {
+	from = x * n / width
+	return from, min(max((x+1)*n/width, from+1), n)
+}
+
+// Spark draws values from zero to their highest, which it returns. A column
+// that stands for several shows the highest, and an absent value is a dot.
+func Spark(a grid.Area, values []view.Opt[float64], style grid.Style) (highest view.Opt[float64]) {
+	top := func(values []view.Opt[float64]) (top view.Opt[float64]) {
+		for _, v := range values {
+			if v.OK && v.V >= top.V && !math.IsInf(v.V, 0) {
+				top = v
+			}
+		}
+		return top
+	}
+	highest = top(values)
+	for x := range a.W {
+		from, to := slicesAt(x, a.W, len(values))
+		if v := top(values[from:to]); v.OK && v.V > 0 {
+			column(a, x, v.V/highest.V, style)
+		} else {
+			a.Set(x, a.H-1, '·', grid.Border)
+		}
+	}
+	return highest
+}
+
+var shades = []rune("░▒▓█")
+
+// Heatmap draws gaps over time: a column for a stretch of the trend, a row for
+// a band of GapScale, and a shade for the share of that column's gaps.
+func Heatmap(a grid.Area, trend []view.Slice, threshold time.Duration) {
+	if a.H == 0 {
+		return
+	}
+	counts, longest := make([]float64, a.H), make([]time.Duration, a.H)
+	for x := range a.W {
+		clear(counts)
+		clear(longest)
+		from, to := slicesAt(x, a.W, len(trend))
+		for i := from; i < to; i++ {
+			for bin, count := range &trend[i].Gaps {
+				if count > 0 {
+					row := GapScale.cell(binEdges[bin], a.H)
+					counts[row] += float64(count)
+					longest[row] = max(longest[row], binEdges[bin])
+				}
+			}
+		}
+		most := slices.Max(counts)
+		for row, count := range counts {
+			if count > 0 {
+				shade := min(int(math.Sqrt(count/most)*float64(len(shades))), len(shades)-1)
+				style := severity(longest[row], threshold)
+				if style == grid.Bad {
+					shade = max(shade, 2) // a stall is rare, and must still stand out
+				}
+				a.Set(x, a.H-1-row, shades[shade], style)
+			}
+		}
+	}
+}

@@ -1,0 +1,8 @@
+package terminal
+
+const keyboard = "CONIN$"
+
+// CanSuspend says whether the system has job control.
+const CanSuspend = false
+
+func stopJob() {}

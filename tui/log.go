@@ -1,0 +1,88 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+var quietLog = grid.Faint.Of("no stalls or errors so far")
+
+// latestEntries has the log's entries about the panes on show, newest first.
+func (m *model) latestEntries(n int) (entries []*view.Entry) {
+	for i := range slices.Backward(m.frame.Log) {
+		e := &m.frame.Log[i]
+		hidden := m.tour.on && !slices.ContainsFunc(m.panes, func(p view.Pane) bool { return p.ID == e.TargetID })
+		if len(entries) < n && !hidden {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+func (m *model) drawLog(a grid.Area) {
+	a = a.Pad(1)
+	entries := m.latestEntries(a.H)
+	if len(entries) == 0 {
+		a.Line(1, 0, quietLog)
+	}
+	for y, e := range entries {
+		m.drawEntry(a.Row(y).From(1), e)
+	}
+}
+
+// drawLogBox is the log in the place of a pane, where its sentences have to wrap.
+func (m *model) drawLogBox(box grid.Area) {
+	a := box.Box(grid.Border, heading("stalls and errors"), nil)
+	entries := m.latestEntries(a.H)
+	if len(entries) == 0 {
+		a.Centre(a.H/2, quietLog)
+	}
+	for _, e := range entries {
+		what, why := entryHead(e)
+		a.CutTop(1).Line(0, 0, grid.Join("  ", grid.Faint.Of(wallClock(e.Wall)), grid.Plain.Of(e.Label), what, why))
+		text := entryText(e).Wrap(a.W - 2)
+		a.CutTop(min(len(text), 2)).From(2).Lines(text)
+	}
+}
+
+func (m *model) drawEntry(a grid.Area, e *view.Entry) {
+	const clockWidth, whatWidth, whyWidth = 10, 8, 11
+	a.Text(0, 0, wallClock(e.Wall), grid.Faint)
+	name := nameWidth(m.panes, a.W/5)
+	a.Sub(clockWidth, 0, name-1, 1).Line(0, 0, grid.Plain.Of(e.Label))
+	a = a.From(clockWidth + name)
+	what, why := entryHead(e)
+	x := a.Line(0, 0, what)
+	if why != nil {
+		x = a.Line(max(x+1, whatWidth), 0, why)
+	}
+	a.Line(max(x+1, whatWidth+whyWidth), 0, entryText(e))
+}
+
+// entryHead says what happened and, for a stall, why.
+func entryHead(e *view.Entry) (what, why grid.Line) {
+	switch e.Kind {
+	case view.StallEntry:
+		style := chart.CauseStyle(e.Stall.Cause)
+		if e.Stall.Open {
+			return (style | grid.Reverse | grid.Bold).Of("▲ " + running(e.Stall.Duration)), style.Of(string(e.Stall.Cause))
+		}
+		return (style | grid.Bold).Of("▲ " + words.Duration(e.Stall.Duration)), style.Of(string(e.Stall.Cause))
+	case view.ErrorEntry:
+		return (grid.Bad | grid.Bold).Of("✗ " + failure(e.Outcome, e.Status)), nil
+	case view.RouteEntry:
+		return grid.Warn.Of("↪ route"), nil
+	}
+	return grid.Accent.Of("• notice"), nil
+}
+
+func entryText(e *view.Entry) grid.Line {
+	if e.Hint != "" {
+		return grid.Muted.Of(e.Text + " → " + e.Hint)
+	}
+	return grid.Muted.Of(e.Text)
+}

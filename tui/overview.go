@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// The least size of a pane with a border, and the size at which it shows all its figures.
+const (
+	leastPaneW, leastPaneH = 38, 8
+	fullPaneW, fullPaneH   = 58, 17
+)
+
+// tiling is how panes share an area. With no columns they do not fit, and each gets a row.
+type tiling struct{ columns, rows int }
+
+// tile finds the tiling that makes n panes the roomiest.
+func tile(n, w, h int) (best tiling) {
+	bestScore := 0.0
+	for columns := 1; columns <= n && w/columns >= leastPaneW; columns++ {
+		rows := (n + columns - 1) / columns
+		if h/rows < leastPaneH {
+			continue
+		}
+		score := min(float64(w/columns)/fullPaneW, float64(h/rows)/fullPaneH)
+		score *= 1 - 0.5*float64(columns*rows-n)/float64(columns*rows)
+		if score > bestScore {
+			best, bestScore = tiling{columns, rows}, score
+		}
+	}
+	return best
+}
+
+func logHeight(h int) int {
+	switch {
+	case h < 14:
+		return 0
+	case h < 30:
+		return 2
+	}
+	return min(h/9, 12)
+}
+
+func (m *model) drawOverview(a grid.Area) {
+	n, logRows := len(m.panes), logHeight(a.H)
+	t := tile(n, a.W, a.H-logRows)
+	if t.columns == 0 {
+		m.drawLog(a.CutBottom(logRows))
+		m.drawRows(a)
+		return
+	}
+	if t.columns*t.rows > n {
+		// The log takes the place that the panes leave.
+		rest := a.Tile(t.rows-1, 1, t.rows).From(a.W * (n % t.columns) / t.columns)
+		m.drawLogBox(rest)
+	} else {
+		logRows += (a.H - logRows) % t.rows // equal heights keep the panes alike
+		m.drawLog(a.CutBottom(logRows))
+	}
+	for i := range m.panes {
+		m.drawPane(a.Tile(i, t.columns, t.rows), &m.panes[i])
+	}
+	m.columns = t.columns
+}
+
+// move selects a later or an earlier target.
+func (m *model) move(steps int) {
+	if n := len(m.panes); n > 0 {
+		m.target = m.panes[((m.selected()+steps)%n+n)%n].ID
+		m.focus.follow()
+	}
+}
+
+// moveRow selects the target below or above.
+func (m *model) moveRow(steps int) {
+	if to := m.selected() + steps*m.columns; to >= 0 && to < len(m.panes) {
+		steps *= m.columns
+	}
+	m.move(steps)
+}

@@ -1,0 +1,232 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// panePlan is how many rows each part of a pane gets. air is a blank row between parts.
+type panePlan struct{ reason, figures, strips, gaps, axis, histograms, text, air int }
+
+// planPane deals out rows, to the parts that matter most first.
+func planPane(rows int) panePlan {
+	var p panePlan
+	type claim struct {
+		part *int
+		rows int
+	}
+	claims := []claim{
+		{&p.strips, 1}, {&p.figures, 1}, {&p.reason, 1}, {&p.strips, 1}, {&p.axis, 1}, {&p.figures, 1},
+		{&p.histograms, 2}, {&p.strips, 1}, {&p.text, 1}, {&p.figures, 2}, {&p.strips, 1}, {&p.histograms, 1},
+		{&p.strips, 1}, {&p.histograms, 1}, {&p.air, 3}, {&p.gaps, 4}, {&p.figures, 1}, {&p.strips, 1},
+		{&p.text, 1}, {&p.histograms, 1}, {&p.reason, 1}, {&p.strips, 1}, {&p.gaps, 4}, {&p.figures, 1},
+	}
+	for range rows / 8 {
+		claims = append(claims, claim{&p.strips, 2}, claim{&p.histograms, 1}, claim{&p.text, 1}, claim{&p.strips, 1}, claim{&p.gaps, 2}, claim{&p.histograms, 1})
+	}
+	for _, c := range claims {
+		if c.rows > rows {
+			break
+		}
+		*c.part, rows = *c.part+c.rows, rows-c.rows
+	}
+	p.strips += rows
+	p.air = min(p.air, 1)
+	return p
+}
+
+func (m *model) drawPane(box grid.Area, p *view.Pane) {
+	look := lookOf(p.Figures.Verdict)
+	a := box.Box(look.border(), m.title(p, box.W-20), look.badge())
+	origin := originOf(p)
+	box.Row(box.H-1).Titles(grid.Fit(counts(p), " · ", box.W-origin.Width()-6), origin)
+
+	plan, alarms := planPane(a.H), m.alarms(p)
+	if p.Figures.TTFT.N == 0 && p.Figures.LastError != "" && look.verdict == view.Failing {
+		// With nothing measured, the room goes to what is wrong.
+		lines := wrapAll(alarms, a.W)
+		a.CutTop(min(len(lines)+plan.air, max(a.H-2, 1))).Lines(lines)
+		m.drawStrips(a, p, 0, plan.axis)
+		return
+	}
+	a.CutTop(plan.reason).Lines(reason(p).Wrap(a.W))
+	m.drawFigures(a.CutTop(plan.figures), p)
+	a.CutTop(plan.air)
+	drawAnswer(a.CutBottom(plan.text), latestOutput(p))
+
+	const leastStrips = 2
+	spare, notes := plan.strips-leastStrips, wrapAll(alarms, a.W)
+	if len(notes) > spare+plan.gaps {
+		spare += plan.histograms
+	} else {
+		a.CutBottom(plan.air)
+		m.drawHistograms(a.CutBottom(plan.histograms), p.Figures)
+		a.CutBottom(plan.air)
+	}
+	if len(notes) > spare {
+		spare, plan.gaps = spare+plan.gaps, 0
+	}
+	advice := remarks(p.Figures)
+	if wrapped := wrapAll(advice, a.W); len(wrapped) <= spare/2 {
+		advice = wrapped
+	}
+	notes = append(notes, advice[:min(len(advice), max((spare-len(notes)+1)/2, 0))]...)
+	a.CutTop(min(len(notes), spare)).Lines(notes)
+	m.drawStrips(a, p, plan.gaps, plan.axis)
+}
+
+// title is the target's name and, where it fits and adds something, its model.
+func (m *model) title(p *view.Pane, room int) grid.Line {
+	title, model := m.name(p), p.Model
+	if s := latestOutput(p); s != nil && len(p.Figures.Routes) > 1 {
+		model = "→ " + cmp.Or(view.RouteName(s.Route), model)
+	}
+	if model != "" && !strings.Contains(p.Label, model) && title.Width()+1+grid.Width(model) <= room {
+		return title.Add(" "+model, grid.Muted)
+	}
+	return title
+}
+
+func originOf(p *view.Pane) grid.Line {
+	switch {
+	case p.Simulated:
+		return grid.Muted.Of("simulated")
+	case p.Tapped:
+		return grid.Muted.Of("tapped")
+	}
+	return nil
+}
+
+func reason(p *view.Pane) grid.Line {
+	if look := lookOf(p.Figures.Verdict); look.trouble() {
+		return look.style.Of(p.Figures.Reason)
+	}
+	return grid.Muted.Of(p.Figures.Reason)
+}
+
+// counts lists what has happened in the window, the most telling first.
+func counts(p *view.Pane) []grid.Line {
+	f := p.Figures
+	alarm := func(n int) grid.Style { return cmp.Or(when(n > 0, grid.Bad), grid.Muted) }
+	items := []grid.Line{
+		alarm(f.Stalls).Of(words.Plural(f.Stalls, "stall")),
+		alarm(f.Errors).Of(fmt.Sprintf("%d/%d errors", f.Errors, f.Requests)),
+	}
+	add := func(n int, text string, style grid.Style) {
+		if n > 0 {
+			items = append(items, style.Of(text))
+		}
+	}
+	missed := 0
+	for _, objective := range f.Objectives {
+		if objective.Judgement == view.Missed {
+			missed++
+		}
+	}
+	add(missed, words.Plural(missed, "objective")+" missed", grid.Bad)
+	add(p.Open-1, strconv.Itoa(p.Open)+" open", grid.Muted)
+	add(p.Stalled-1, strconv.Itoa(p.Stalled)+" stalled now", grid.Bad)
+	add(f.Fallbacks, words.Plural(f.Fallbacks, "fallback"), grid.Warn)
+	add(f.Late, strconv.Itoa(f.Late)+" late", grid.Warn)
+	items = append(items, byCause(f.StallsByCause)...)
+	add(f.RouteChanges, words.Plural(f.RouteChanges, "route change"), grid.Warn)
+	return items
+}
+
+// alarms says why a target is not being probed, and what is wrong with it now.
+func (m *model) alarms(p *view.Pane) (lines []grid.Line) {
+	failing := p.Figures.Verdict == view.Failing && p.Figures.LastError != ""
+	if failing {
+		lines = append(lines, grid.Bad.Of("✗ "+p.Figures.LastError))
+	}
+	if state := m.state(p); state != nil {
+		lines = append(lines, state)
+	}
+	if failing && p.Figures.LastHint != "" {
+		lines = append(lines, grid.Accent.Of("→ ").Add(p.Figures.LastHint, grid.Plain))
+	}
+	return lines
+}
+
+func (m *model) state(p *view.Pane) grid.Line {
+	switch p.State {
+	case event.BackingOff:
+		return grid.Warn.Of(fmt.Sprintf("‖ backing off, next try in %.0fs", max(p.Resumes.Seconds(), 1)))
+	case event.OverBudget:
+		line := (grid.Warn | grid.Bold).Of("‖ budget of " + words.Count(p.Settings.Budget) + " tokens spent")
+		if m.controls.Pause != nil {
+			line = line.Add("; press p to go on", grid.Warn)
+		}
+		return line
+	case event.Stopped:
+		return grid.Warn.Of("‖ stopped")
+	case event.Paused:
+		if !m.paused {
+			return grid.Warn.Of("‖ paused")
+		}
+	}
+	return nil
+}
+
+// remarks has a line for the objectives, and one for each finding.
+func remarks(f *view.Figures) (lines []grid.Line) {
+	var missed, others []grid.Line
+	for _, objective := range f.Objectives {
+		if objective.Judgement == view.Missed {
+			missed = append(missed, objectiveLine(objective).Add(" ("+objective.Reason+")", grid.Muted))
+		} else {
+			others = append(others, objectiveLine(objective))
+		}
+	}
+	if len(f.Objectives) > 0 {
+		lines = append(lines, grid.Join("  ", append(missed, others...)...))
+	}
+	for _, finding := range f.Findings {
+		lines = append(lines, findingName(finding).Add(" → "+finding.Advice, grid.Muted))
+	}
+	return lines
+}
+
+func objectiveLine(o view.Objective) grid.Line {
+	switch o.Judgement {
+	case view.Met:
+		return grid.Good.Of("✓ " + o.Text)
+	case view.Missed:
+		return grid.Bad.Of("✗ " + o.Text)
+	}
+	return grid.Muted.Of("? " + o.Text)
+}
+
+func findingName(f view.Finding) grid.Line {
+	if strings.HasPrefix(f.ID, "buffering.") {
+		return grid.Held.Of("• " + f.ID)
+	}
+	return grid.Warn.Of("• " + f.ID)
+}
+
+func (m *model) drawHistograms(a grid.Area, f *view.Figures) {
+	if a.H == 0 {
+		return
+	}
+	const between = 3
+	width := (a.W - between) / 2
+	draw := func(a grid.Area, name string, h *view.Histogram, scale chart.LogScale, slow grid.Style) {
+		limit := m.frame.Profile.Stall
+		if scale == chart.TTFTScale {
+			limit = m.frame.Profile.SlowStart
+		}
+		scale.Axis(a.CutBottom(1))
+		a.Right(0, grid.Muted.Of(name))
+		chart.Histogram(a, h, scale, limit, slow)
+	}
+	draw(a.Sub(0, 0, width, a.H), "gaps", &f.GapHistogram, chart.GapScale, grid.Bad)
+	draw(a.From(a.W-width), "TTFT", &f.TTFTHistogram, chart.TTFTScale, grid.Warn)
+}

@@ -1,0 +1,67 @@
+// Package tui is the live view. On each tick it takes a frame, draws it into a
+// grid of cells and hands that to the terminal. It computes no statistic, and
+// nothing that measures ever waits for it.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/colorprofile"
+
+	"github.com/tokbeat/tokbeat/internal/crash"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/themes"
+	"github.com/tokbeat/tokbeat/tui/internal/terminal"
+)
+
+// Options says what to show, and how.
+type Options struct {
+	// Controls must have Frame. Keys whose control is nil are hidden.
+	Controls view.Controls
+	Theme    themes.Theme
+	Glyphs   themes.Glyphs
+	// LowBandwidth redraws strips twice a second and figures every two.
+	LowBandwidth bool
+	// FPS is frames a second, at most 60. 0 means 10, or 2 with LowBandwidth.
+	FPS int
+	// Bell rings when a stall opens.
+	Bell bool
+	// Private starts with hosts and text masked.
+	Private bool
+	// Tour starts the captioned walk through the simulated providers.
+	Tour bool
+	// Notice is shown for the first seconds.
+	Notice string
+}
+
+// Run shows the live view on standard output until the user quits or ctx ends,
+// and gives the terminal back as it was. It handles no signal.
+func Run(ctx context.Context, opts Options) error { return run(ctx, opts, os.Stdin, os.Stdout) }
+
+func run(ctx context.Context, opts Options, in, out *os.File) error {
+	if opts.Controls.Frame == nil {
+		return errors.New("the live view has no source of frames")
+	}
+	term, err := terminal.Open(in, out)
+	if err != nil {
+		return err
+	}
+	defer term.Close()
+	defer crash.OnPanic(term.Close)()
+
+	m := newModel(opts, term)
+	m.look.Depth = colorprofile.Env(os.Environ())
+	// Bubble Tea's renderer sends whole lines and blocks with the terminal, so the model paints through term instead.
+	_, err = tea.NewProgram(m,
+		tea.WithContext(ctx), tea.WithInput(term.Keys), tea.WithOutput(out),
+		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
+	).Run()
+	if err != nil && ctx.Err() == nil && !terminal.Gone(err) {
+		return fmt.Errorf("reading the keyboard: %w", err)
+	}
+	return m.err
+}

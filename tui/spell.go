@@ -1,0 +1,224 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// weakMark follows a percentile that rests on too few samples.
+const weakMark = "*"
+
+type durations = view.Summary[time.Duration]
+
+// verdictLook is how a verdict is told at a glance.
+type verdictLook struct {
+	verdict view.Verdict
+	glyph   string
+	style   grid.Style
+	meaning string
+}
+
+// verdictLooks runs from the worst to the best.
+var verdictLooks = []verdictLook{
+	{view.Failing, "✗", grid.Bad, "the last request failed, or a tenth of them did"},
+	{view.Buffered, "◆", grid.Held, "something on the way holds output back and lets it go in bursts"},
+	{view.Stalling, "▲", grid.Bad, "a stall is open, or 1% of the streams stalled"},
+	{view.SlowStart, "◐", grid.Warn, "first answer p95 is above the profile's limit"},
+	{view.Uneven, "≈", grid.Warn, "no stalls, but gaps vary enough to be seen"},
+	{view.Smooth, "●", grid.Good, "none of the above"},
+	{view.NoData, "○", grid.Muted, "no request has ended or stalled in the window"},
+}
+
+func verdictRank(v view.Verdict) int {
+	if rank := slices.IndexFunc(verdictLooks, func(l verdictLook) bool { return l.verdict == v }); rank >= 0 {
+		return rank
+	}
+	return len(verdictLooks) - 1
+}
+
+func lookOf(v view.Verdict) verdictLook { return verdictLooks[verdictRank(v)] }
+
+func (l verdictLook) trouble() bool { return l.verdict != view.Smooth && l.verdict != view.NoData }
+
+func (l verdictLook) word() grid.Line { return l.style.Of(l.glyph + " " + string(l.verdict)) }
+
+// badge is solid for trouble, so that it is the first thing seen.
+func (l verdictLook) badge() grid.Line {
+	if l.trouble() {
+		return badge(l.glyph+" "+string(l.verdict), l.style)
+	}
+	return l.word()
+}
+
+func (l verdictLook) border() grid.Style {
+	if l.trouble() {
+		return l.style
+	}
+	return grid.Border
+}
+
+func fact(name, value string, style grid.Style) grid.Line {
+	return grid.Line{{Text: name + " ", Style: grid.Muted}, {Text: value, Style: style}}
+}
+
+// when gives style if the condition holds, and the plain style if not.
+func when(condition bool, style grid.Style) grid.Style {
+	if condition {
+		return style
+	}
+	return grid.Plain
+}
+
+func estimate(estimated bool) string {
+	if estimated {
+		return "~"
+	}
+	return ""
+}
+
+// spell gives a value in words, or words.Missing.
+func spell[T any](value view.Opt[T], as func(T) string) string {
+	if !value.OK {
+		return words.Missing
+	}
+	return as(value.V)
+}
+
+func duration(d view.Opt[time.Duration]) string { return spell(d, words.Duration) }
+
+// of is one figure of a summary, which is absent where the summary is empty.
+func of[T time.Duration | float64](s view.Summary[T], figure T) view.Opt[T] {
+	return view.Opt[T]{V: figure, OK: s.N > 0}
+}
+
+func median[T time.Duration | float64](s view.Summary[T]) view.Opt[T] { return of(s, s.P50) }
+
+func percentileOf(s durations, p int) time.Duration {
+	switch p {
+	case 95:
+		return s.P95
+	case 99:
+		return s.P99
+	}
+	return s.P50
+}
+
+// percentile spells p50, p95 or p99, and marks a weak one.
+func percentile(s durations, p int) string {
+	text := duration(of(s, percentileOf(s, p)))
+	if s.N > 0 && view.Weak(s.N, float64(p)/100) {
+		text += weakMark
+	}
+	return text
+}
+
+// number gives at least two significant digits.
+func number(v float64) string {
+	if v < 9.95 {
+		return strconv.FormatFloat(v, 'f', 1, 64)
+	}
+	return strconv.FormatFloat(v, 'f', 0, 64)
+}
+
+func hundredths(v float64) string { return strconv.FormatFloat(v, 'f', 2, 64) }
+
+func rate(f *view.Figures) string {
+	return estimate(f.RateEstimated && f.Rate.N > 0) + spell(median(f.Rate), number)
+}
+
+func tokensPerChunk(f *view.Figures) string {
+	return estimate(f.RateEstimated && f.TokensPerChunk.N > 0) + spell(median(f.TokensPerChunk), number)
+}
+
+// cost is a floor where some streams have no price.
+func cost(s view.Spend) string {
+	text := spell(s.Cost, words.Dollars)
+	if s.Cost.OK && s.Unpriced > 0 {
+		return "≥" + text
+	}
+	return estimate(s.Cost.OK && s.Estimated) + text
+}
+
+// running spells a time that is still growing, in steps that can be read.
+func running(d time.Duration) string {
+	if d >= time.Minute {
+		return words.Duration(d)
+	}
+	return strconv.FormatFloat(d.Seconds(), 'f', 1, 64) + "s"
+}
+
+func wallClock(t time.Time) string {
+	if t.IsZero() {
+		return words.Missing
+	}
+	return t.Format(time.TimeOnly)
+}
+
+// failure names an outcome, by its status where that says more.
+func failure(outcome event.Outcome, status int) string {
+	if outcome == event.HTTPError && status != 0 {
+		return "HTTP " + strconv.Itoa(status)
+	}
+	return strings.ReplaceAll(string(outcome), "_", " ")
+}
+
+var causes = []view.Cause{view.Provider, view.Buffering, view.Network, view.Reroute, view.Unknown, view.Thinking, view.Client}
+
+// byCause lists counts of stalls, the commonest cause first.
+func byCause(counts map[view.Cause]int) (items []grid.Line) {
+	order := slices.Clone(causes)
+	slices.SortStableFunc(order, func(a, b view.Cause) int { return cmp.Compare(counts[b], counts[a]) })
+	for _, cause := range order {
+		if counts[cause] > 0 {
+			items = append(items, chart.CauseStyle(cause).Of(strconv.Itoa(counts[cause])+" "+string(cause)))
+		}
+	}
+	return items
+}
+
+func heading(text string) grid.Line { return grid.Bold.Of(text) }
+
+// name is a target's label, with a mark where it is the selected one.
+func (m *model) name(p *view.Pane) grid.Line {
+	if p.ID == m.target {
+		return (grid.Accent | grid.Bold).Of("▸ " + p.Label)
+	}
+	return grid.Bold.Of(p.Label)
+}
+
+// listedName is name for a column, in which the names line up.
+func (m *model) listedName(p *view.Pane) grid.Line {
+	if p.ID == m.target {
+		return m.name(p)
+	}
+	return grid.Plain.Of("  " + p.Label)
+}
+
+// nameWidth is the room that listedName needs for every pane, up to a limit.
+func nameWidth(panes []view.Pane, limit int) int {
+	width := len("target")
+	for i := range panes {
+		width = max(width, grid.Width(panes[i].Label))
+	}
+	return min(width+2, limit)
+}
+
+// scroll is the first of total rows to show in room, so that the chosen one is in the middle.
+func scroll(chosen, total, room int) int { return max(min(chosen-room/2, total-room), 0) }
+
+// wrapAll wraps each of the paragraphs.
+func wrapAll(paragraphs []grid.Line, width int) (lines []grid.Line) {
+	for _, paragraph := range paragraphs {
+		lines = append(lines, paragraph.Wrap(width)...)
+	}
+	return lines
+}

@@ -1,0 +1,233 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// stallsDepth is how many entries the Stalls view reaches back.
+const stallsDepth = 500
+
+var filters = []view.EntryKind{"", view.StallEntry, view.ErrorEntry, view.RouteEntry}
+
+// entryKey finds an entry again in a later frame.
+type entryKey struct {
+	kind   view.EntryKind
+	at     time.Duration
+	target string
+	stream uint64
+}
+
+func keyOf(e *view.Entry) entryKey { return entryKey{e.Kind, e.At, e.TargetID, e.Stream} }
+
+type stallsState struct {
+	// chosen is absent while the view follows the newest entry.
+	chosen view.Opt[entryKey]
+	filter view.EntryKind
+}
+
+// list gives the entries that pass the filter, newest first, and the index of the chosen one.
+func (s *stallsState) list(frame *view.Frame) (entries []*view.Entry, chosen int) {
+	for i := range slices.Backward(frame.Log) {
+		if e := &frame.Log[i]; s.filter == "" || e.Kind == s.filter {
+			if s.chosen.OK && keyOf(e) == s.chosen.V {
+				chosen = len(entries)
+			}
+			entries = append(entries, e)
+		}
+	}
+	return entries, chosen
+}
+
+func (s *stallsState) current(frame *view.Frame) *view.Entry {
+	if entries, chosen := s.list(frame); len(entries) > 0 {
+		return entries[chosen]
+	}
+	return nil
+}
+
+func (m *model) moveEntry(steps int) {
+	if entries, chosen := m.stalls.list(m.frame); len(entries) > 0 {
+		m.stalls.chosen = view.Opt[entryKey]{V: keyOf(entries[min(max(chosen+steps, 0), len(entries)-1)]), OK: chosen > 0 || steps > 0}
+	}
+}
+
+func (m *model) nextFilter() { m.stalls = stallsState{filter: after(filters, m.stalls.filter)} }
+
+// openEntry shows an entry's request in Focus, with the cursor on the chunk that ended the stall.
+func (m *model) openEntry() {
+	e := m.stalls.current(m.frame)
+	if e == nil {
+		return
+	}
+	m.stalls.chosen = view.Some(keyOf(e))
+	m.target, m.page = cmp.Or(e.TargetID, m.target), focusPage
+	m.focus = focusState{stream: e.Stream, from: stallsPage, wasAt: m.at}
+	if e.Kind == view.StallEntry {
+		m.focus.cursor = view.Some(e.Stall.After + 1)
+	}
+}
+
+func (m *model) drawStalls(a grid.Area) {
+	const leastForDetail, leastForTotals = 16, 30
+	entries, chosen := m.stalls.list(m.frame)
+	if a.H >= leastForTotals {
+		m.drawTotals(a.CutTop(min(len(m.panes), a.H/5) + 2))
+	}
+	if a.H >= leastForDetail && len(entries) > 0 {
+		m.drawEntryDetail(a.CutBottom(min(max(a.H*9/20, 9), 22)), entries[chosen])
+	}
+	title := heading("stalls, errors and route changes")
+	if m.stalls.filter != "" {
+		title = heading(string(m.stalls.filter)+"s").Add(" only", grid.Muted)
+	}
+	if len(entries) == 0 {
+		inside := a.Box(grid.Border, title, nil)
+		inside.Centre(inside.H/2, grid.Faint.Of("none so far"))
+		return
+	}
+	a = a.Box(grid.Border, title, grid.Muted.Of(fmt.Sprintf("%d of %d, newest first", chosen+1, len(entries))))
+	first := scroll(chosen, len(entries), a.H)
+	for i := first; i < min(first+a.H, len(entries)); i++ {
+		row := a.Row(i - first)
+		m.drawEntry(row.From(2), entries[i])
+		if i == chosen {
+			row.Set(0, 0, '▸', grid.Accent)
+			row.Mark(grid.Selected)
+		}
+	}
+}
+
+// drawTotals gives each target's stalls by cause, those with the most first.
+func (m *model) drawTotals(box grid.Area) {
+	a := box.Box(grid.Border, heading("by cause").Add(" last "+words.Setting(m.frame.Window), grid.Muted), origins(m.panes))
+	panes, most := slices.Clone(m.panes), 1
+	if len(panes) > a.H {
+		slices.SortStableFunc(panes, func(a, b view.Pane) int { return cmp.Compare(b.Figures.Stalls, a.Figures.Stalls) })
+	}
+	for i := range panes {
+		most = max(most, panes[i].Figures.Stalls)
+	}
+	name := nameWidth(panes, a.W/4)
+	for y := range min(len(panes), a.H) {
+		p, row := &panes[y], a.Row(y)
+		row.Sub(0, 0, name-1, 1).Line(0, 0, grid.Plain.Of(p.Label))
+		drawVerdict(row.Sub(name, 0, verdictWidth, 1), p)
+		bar, done := row.Sub(name+verdictWidth, 0, a.W/5, 1), 0
+		bar.Fill('·', grid.Border)
+		for _, cause := range causes {
+			if n := p.Figures.StallsByCause[cause]; n > 0 {
+				chart.Bar(bar, float64(done)/float64(most), float64(done+n)/float64(most), chart.CauseStyle(cause))
+				done += n
+			}
+		}
+		items := counts(p)
+		if excused := byCause(p.Figures.Excused); len(excused) > 0 {
+			items = append(items, append(grid.Muted.Of("not counted: "), grid.Join(", ", excused...)...))
+		}
+		rest := row.From(name + verdictWidth + bar.W + 2)
+		rest.Line(0, 0, grid.Fit(items, " · ", rest.W))
+	}
+}
+
+func (m *model) drawEntryDetail(box grid.Area, e *view.Entry) {
+	what, why := entryHead(e)
+	a := box.Box(grid.Border, grid.Join(" ", heading(e.Label), what, why), grid.Muted.Of(wallClock(e.Wall)))
+	if e.RequestID != "" {
+		box.Row(box.H-1).Titles(fact("request id", e.RequestID, grid.Plain), nil)
+	}
+	lines := grid.Plain.Of(e.Text).Add(" "+reach(e.Stall.Scope), grid.Muted).Wrap(a.W)
+	if e.Hint != "" {
+		lines = append(lines, grid.Accent.Of("→ ").Add(e.Hint, grid.Plain).Wrap(a.W)...)
+	}
+	a.CutTop(max(len(lines), 2)).Lines(lines)
+	s := m.chosenStream()
+	if s == nil || s.ID != e.Stream || a.H < 2 {
+		return
+	}
+	if e.Kind == view.StallEntry && a.H > 2 {
+		drawSilence(a.CutBottom(1), s, e.Stall)
+		a.CutBottom(min(a.H-2, 1))
+	}
+	t := chart.Over(max(spanFor(s.Elapsed), s.Elapsed), a.W-chart.Gutter-endRoom)
+	t.Axis(a.CutBottom(1).From(chart.Gutter))
+	strip := a.CutBottom(1)
+	strip.Line(0, 0, grid.Faint.Of(requestNumber(s)))
+	m.drawStrip(strip.From(chart.Gutter), s, t)
+	if a.H >= 4 {
+		chart.GapScale.Side(a.Sub(0, 0, chart.Gutter, a.H))
+		chart.Gaps(a.From(chart.Gutter), s, t, m.frame.Profile.Stall)
+	}
+}
+
+// drawSilence shows the text on either side of a stall.
+func drawSilence(a grid.Area, s *view.Stream, stall view.Stall) {
+	mark := badge(words.Duration(stall.Duration), chart.CauseStyle(stall.Cause))
+	side, cut := (a.W-mark.Width())/2-1, min(stall.After+1, len(s.Chunks))
+	before := outputText(lastChunks(s.Chunks[:cut], side, 1), grid.Plain)
+	if len(before) == 0 {
+		return
+	}
+	a.Sub(0, 0, side, 1).Right(0, before.Tail(side))
+	x := a.Line(side+1, 0, mark)
+	a.Line(x, 0, outputText(s.Chunks[cut:min(cut+a.W, len(s.Chunks))], grid.Plain))
+}
+
+// copySummary puts the chosen entry, or the request in Focus, on the clipboard of the user's terminal.
+func (m *model) copySummary() {
+	e := m.stalls.current(m.frame)
+	if m.page == focusPage {
+		e = m.entryAtCursor()
+	}
+	if e == nil {
+		m.say("nothing to copy")
+		return
+	}
+	text := summary(e)
+	m.display.Send(ansi.SetSystemClipboard(text))
+	m.say("sent to the clipboard: " + text)
+}
+
+func (m *model) entryAtCursor() *view.Entry {
+	s := m.chosenStream()
+	if s == nil {
+		return nil
+	}
+	e := &view.Entry{Wall: s.Started, Label: m.pane().Label, RequestID: s.RequestID}
+	stall := stallAt(s, m.cursorIn(s))
+	if stall == nil && len(s.Stalls) > 0 && !m.focus.cursor.OK {
+		stall = &s.Stalls[len(s.Stalls)-1]
+	}
+	switch {
+	case stall != nil:
+		e.Kind, e.Stall, e.Text, e.Wall = view.StallEntry, *stall, stall.Evidence, s.Started.Add(stall.At)
+	case s.Outcome.Failed():
+		e.Kind, e.Outcome, e.Status, e.Text = view.ErrorEntry, s.Outcome, s.Response.V.Status, s.Error
+	default:
+		e.Text = fmt.Sprintf("TTFT %s, longest gap %s, total %s", duration(s.TTFT), duration(s.LongestGap), duration(s.Total))
+	}
+	return e
+}
+
+// summary is an entry on one line, fit for a support ticket.
+func summary(e *view.Entry) string {
+	parts := []string{e.Wall.UTC().Format("2006-01-02T15:04:05.000Z") + " " + e.Label}
+	switch e.Kind {
+	case view.StallEntry:
+		parts = append(parts, fmt.Sprintf("stalled for %s%s, %s into the request, cause %s",
+			words.Duration(e.Stall.Duration), only(e.Stall.Open, " so far"), words.Duration(e.Stall.At), e.Stall.Cause))
+	case view.ErrorEntry:
+		parts = append(parts, failure(e.Outcome, e.Status))
+	}
+	return words.Line(strings.Join(append(parts, e.Text), ": ") + only(e.RequestID != "", " (request id "+e.RequestID+")"))
+}

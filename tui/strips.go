@@ -1,0 +1,157 @@
+package tui
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+// endRoom is kept at the right of a time axis for the mark that ends a strip.
+const endRoom = 3
+
+// drawStrips draws a strip for each of the latest requests, the newest lowest.
+// Below them, gapRows and axisRows go to the newest one's gaps and to the axis.
+func (m *model) drawStrips(a grid.Area, p *view.Pane, gapRows, axisRows int) {
+	gutter := 4
+	if n := len(p.Streams); n > 0 {
+		gutter = max(gutter, len(requestNumber(p.Streams[n-1]))+1)
+	}
+	if gapRows > 0 {
+		gutter = max(gutter, chart.Gutter)
+	}
+	timeline := chart.Over(m.axis.span(), a.W-gutter-endRoom)
+	timeline.Axis(a.CutBottom(axisRows).From(gutter))
+	if gaps := a.CutBottom(gapRows); gaps.H > 0 {
+		chart.GapScale.Side(gaps.Sub(0, 0, gutter, gaps.H))
+		if s := latestOutput(p); s != nil {
+			gaps.Right(0, grid.Muted.Of("gaps of "+requestNumber(s)))
+			chart.Gaps(gaps.From(gutter), s, timeline, m.frame.Profile.Stall)
+		}
+	}
+	streams := latestStreams(p, a.H)
+	for i, s := range streams {
+		row, style := a.Row(a.H-len(streams)+i), grid.Faint
+		if s.Open() {
+			style = grid.Plain
+		}
+		row.Sub(0, 0, gutter-1, 1).Right(0, style.Of(requestNumber(s)))
+		m.drawStrip(row.From(gutter), s, timeline)
+	}
+}
+
+func requestNumber(s *view.Stream) string { return "#" + strconv.Itoa(s.Number) }
+
+// latestStreams picks n streams, oldest first. A stall that is going on is never crowded out.
+func latestStreams(p *view.Pane, n int) []*view.Stream {
+	excess := len(p.Streams) - n
+	if excess <= 0 {
+		return p.Streams
+	}
+	kept := slices.DeleteFunc(slices.Clone(p.Streams), func(s *view.Stream) bool {
+		if excess == 0 || openStall(s) != nil {
+			return false
+		}
+		excess--
+		return true
+	})
+	return kept[:n]
+}
+
+// latestOutput is the newest stream that has any output, or nil. Of several that
+// are open it is the oldest, so that the choice lasts long enough to be read.
+func latestOutput(p *view.Pane) (found *view.Stream) {
+	for _, s := range p.Streams {
+		if len(s.Chunks) > 0 {
+			if found = s; s.Open() {
+				break
+			}
+		}
+	}
+	return found
+}
+
+func openStall(s *view.Stream) *view.Stall {
+	if n := len(s.Stalls); n > 0 && s.Stalls[n-1].Open {
+		return &s.Stalls[n-1]
+	}
+	return nil
+}
+
+// drawStrip draws a stream and, after it, how it stands. The first item of
+// that is always shown, over the end of the strip if need be.
+func (m *model) drawStrip(a grid.Area, s *view.Stream, t chart.Timeline) {
+	chart.Strip(a, s, t, m.frame.Profile.SlowStart)
+	end := t.X(s.Elapsed) + 1
+	items := standing(s)
+	if end >= a.W {
+		items[0] = append(grid.Accent.Of("»"), items[0]...)
+	}
+	x := max(min(end, a.W-items[0].Width()), 0)
+	a.Line(x, 0, grid.Fit(items, " ", a.W-x))
+}
+
+// standing lists what there is to say of a stream, the most important first.
+func standing(s *view.Stream) []grid.Line {
+	var items []grid.Line
+	switch {
+	case s.Open():
+		items = progress(s)
+	case s.Outcome == event.OK:
+		items = []grid.Line{grid.Good.Of(" ✓")}
+	case s.Outcome.Failed():
+		items = []grid.Line{(grid.Bad | grid.Bold).Of(" ✗ " + failure(s.Outcome, s.Response.V.Status))}
+	default:
+		items = []grid.Line{grid.Muted.Of(" " + string(s.Outcome))}
+	}
+	switch {
+	case s.Route.Fallback:
+		items = append(items, grid.Warn.Of("↪"), grid.Warn.Of("fallback"))
+	case s.RouteChanged:
+		items = append(items, grid.Warn.Of("↪"), grid.Warn.Of(view.RouteName(s.Route)))
+	}
+	if s.Buffered {
+		items = append(items, grid.Held.Of("all at once"))
+	}
+	if s.Late >= 10*time.Millisecond {
+		items = append(items, grid.Warn.Of(words.Duration(s.Late)+" late"))
+	}
+	if s.Role != "" && s.Role != event.Measure {
+		items = append(items, grid.Muted.Of(string(s.Role)))
+	} else if !s.Counted {
+		items = append(items, grid.Muted.Of("not counted"))
+	}
+	return items
+}
+
+// progress says what an open stream is doing.
+func progress(s *view.Stream) []grid.Line {
+	const noticeable = 500 * time.Millisecond
+	cursor, stall := grid.Accent.Of("▏"), openStall(s)
+	var alive []grid.Line
+	if s.SinceOutput >= noticeable && s.FirstByte.OK && (s.Thinking || s.SinceByte < s.SinceOutput) {
+		alive = []grid.Line{grid.Muted.Of("last byte " + running(s.SinceByte))}
+	}
+	switch {
+	case stall != nil && !stall.Cause.Excused():
+		items := []grid.Line{badge("STALLED "+running(stall.Duration), grid.Bad)}
+		if stall.Cause != view.Unknown {
+			items = append(items, chart.CauseStyle(stall.Cause).Of(string(stall.Cause)))
+		}
+		return append(items, alive...)
+	case s.Thinking && s.SinceOutput >= noticeable:
+		return append([]grid.Line{cursor.Add("thinking "+running(s.SinceOutput), grid.Accent)}, alive...)
+	case s.Thinking:
+		return []grid.Line{cursor, grid.Muted.Of("thinking")}
+	case len(s.Chunks) > 0 || s.Elapsed < noticeable:
+		return []grid.Line{cursor}
+	case !s.Connection.OK:
+		return []grid.Line{cursor.Add("connecting "+running(s.Elapsed), grid.Muted)}
+	}
+	return append([]grid.Line{cursor.Add("waiting "+running(s.Elapsed), grid.Muted)}, alive...)
+}
