@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,10 +13,7 @@ import (
 	"github.com/tokbeat/tokbeat/probe/event"
 )
 
-const (
-	sentinel = "[DONE]"
-	checkURL = "check that the URL is the API's, and that no proxy answers in its place"
-)
+const sentinel = "[DONE]"
 
 // capReasons are the finish reasons that mean the token cap.
 var capReasons = []string{"length", "max_tokens", "max_output_tokens"}
@@ -37,8 +33,10 @@ type Decoder struct {
 	// whole says that the body was one answer, and shut that [DONE] has come.
 	whole, shut bool
 	refused     error
-	done        bool
-	doneAt      time.Duration
+	// harmless says that what was refused came after the end.
+	harmless bool
+	done     bool
+	doneAt   time.Duration
 }
 
 // Result is how a stream ended, as far as its body tells.
@@ -84,7 +82,8 @@ func (d *Decoder) Refused() bool { return d.refused != nil }
 func (d *Decoder) Finished() bool { return d.stream.finished }
 
 func (d *Decoder) refuse(err error, at time.Duration) {
-	if d.refused = err; err != nil {
+	if err != nil {
+		d.refused, d.harmless = err, d.done
 		d.end(at)
 	}
 }
@@ -97,7 +96,7 @@ func (d *Decoder) end(at time.Duration) {
 
 func (d *Decoder) frame(f frame) error {
 	switch {
-	case f.framing == comment:
+	case len(f.data) == 0 && !f.isError:
 		d.alive(event.KeepAlive, f.at)
 		return nil
 	case string(f.data) == sentinel:
@@ -118,6 +117,7 @@ func (d *Decoder) frame(f frame) error {
 		// Output may have been lost with it, so the figures could not be trusted.
 		return fmt.Errorf("%w: %s", err, shorten(string(f.data), d.stream.scrub))
 	default:
+		d.stream.unknown++
 		d.alive(event.KeepAlive, f.at)
 	}
 	return nil
@@ -207,53 +207,4 @@ func (d *Decoder) Close(at time.Duration) Result {
 	r.End.Usage = s.usage.uniform(d.out.chunks > 0, d.out.answered)
 	r.End.Timings = s.timings.event()
 	return r
-}
-
-func (d *Decoder) judge(capped bool) event.End {
-	s := &d.stream
-	stray := ReadFailure(d.framer.stray, s.scrub).Message
-	switch {
-	case s.failed:
-		return event.End{Outcome: event.StreamError, Error: cmp.Or(s.failure.Message, "the server reported an error and gave no reason")}
-	case d.framer.page:
-		return badResponse("the answer is a web page", stray, checkURL)
-	case errors.Is(d.refused, errNoEvents), d.refused == nil && d.payloads == 0 && !s.finished && stray != "":
-		return badResponse(errNoEvents.Error(), stray, checkURL)
-	case d.refused != nil:
-		return badResponse(d.refused.Error(), "", cmp.Or(hint.Of(d.refused), checkURL))
-	case d.whole:
-		return event.End{
-			Outcome: event.NotStreamed, Error: "the answer came as one JSON object, not as a stream",
-			Hint: "check that the server, and any gateway before it, supports streaming for this model",
-		}
-	case !s.finished && !d.recognised && (s.unknown > 0 || d.framer.inArray):
-		return badResponse(fmt.Sprintf("no event was one of the %s API", d.protocol.title), "", "check the URL and --api")
-	case !s.finished:
-		return d.truncated(stray)
-	case d.out.chunks == 0:
-		return s.empty(capped)
-	}
-	return event.End{Outcome: event.OK}
-}
-
-func (d *Decoder) truncated(stray string) event.End {
-	what := "the stream ended before it had finished"
-	if d.out.chunks == 0 {
-		what = "the stream ended before any output"
-	}
-	return event.End{
-		Outcome: event.Truncated, Error: withDetail(what, stray),
-		Hint: "look for a crash in the server's log, or a timeout in a proxy before it",
-	}
-}
-
-func badResponse(what, detail, remedy string) event.End {
-	return event.End{Outcome: event.BadResponse, Error: withDetail(what, detail), Hint: remedy}
-}
-
-func withDetail(what, detail string) string {
-	if detail == "" {
-		return what
-	}
-	return what + ": " + detail
 }

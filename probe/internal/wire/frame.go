@@ -22,7 +22,7 @@ var (
 type framing int
 
 const (
-	// comment also stands for an event with no data.
+	// comment also stands for an event with no data field.
 	comment framing = iota
 	sse
 	// bare is a JSON object on lines of its own.
@@ -226,6 +226,10 @@ func (f *framer) endLine(line []byte, at time.Duration) error {
 		return f.addData(value, len(line)+1, at)
 	case "event":
 		f.named, f.next.isError = true, string(bytes.TrimSpace(value)) == "error"
+	case "error": // older llama.cpp
+		err := f.addData(value, len(line)+1, at)
+		f.next.isError = true
+		return err
 	case "id", "retry":
 	case "":
 		// A comment counts at once: some servers send no blank line after it.
@@ -277,9 +281,6 @@ func (f *framer) dispatch() error {
 		return nil
 	}
 	f.stray = f.stray[:0]
-	if len(next.data) == 0 {
-		next.framing = comment
-	}
 	return f.deliver(next)
 }
 
@@ -293,7 +294,7 @@ func (f *framer) flush() error {
 			return err
 		}
 	}
-	if data := bytes.TrimSpace(f.data.Bytes()); !json.Valid(data) && string(data) != sentinel {
+	if data := bytes.TrimSpace(f.data.Bytes()); !f.next.isError && !json.Valid(data) && string(data) != sentinel {
 		return nil
 	}
 	return f.dispatch()

@@ -145,21 +145,6 @@ func endsSentence(s string) bool {
 	return false
 }
 
-// empty explains a stream that finished with no chunk.
-func (s *stream) empty(capped bool) event.End {
-	end := event.End{
-		Outcome: event.Empty, Error: "the stream finished with no output",
-		Hint: "a reasoning model may need a larger --max-tokens",
-	}
-	switch reason := strings.ToLower(s.finish); {
-	case s.blocked, reason == "content_filter", reason == "refusal", reason == "safety", reason == "prohibited_content":
-		end.Error, end.Hint = "the provider's filter blocked the request: "+shorten(s.finish, s.scrub), "try another --prompt"
-	case capped:
-		end.Error = "the token cap was used up before any output"
-	}
-	return end
-}
-
 // add appends a string's value, and nothing for any other type.
 func add(to *[]byte, v *fastjson.Value) {
 	*to = append(*to, v.GetStringBytes()...)

@@ -1,0 +1,186 @@
+package wire
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+func TestMain(m *testing.M) {
+	// A flag on the command line is parsed later, and so still wins.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+var lineEnds = []string{"\n", "\r\n", "\r"}
+
+func TestFraming(t *testing.T) {
+	a, b := say("a"), say("b")
+	for name, c := range map[string]struct {
+		pieces []string
+		story  string
+	}{
+		"mark and no space":    {[]string{"\ufeff" + strings.Replace(a, ": ", ":", 1), b}, "1 answer:a | 2 answer:b"},
+		"several data lines":   {[]string{"data: {\"choices\":\n: note\ndata\n", `data: [{"delta":{"content":"a"}}]}` + "\n\n"}, "1 keepalive | 2 answer:a"},
+		"other fields":         {[]string{"retry: 5\nid: 1\nnovel: x\nevent: message\n" + a, "data:\n\n", "event: ping\n\n", "\n\n", data("ping")}, "1 answer:a | 2 keepalive | 3 keepalive | 5 keepalive"},
+		"comments together":    {[]string{":\n:\n\n: x\n\n", ": y\n", a + ":\n"}, "1 keepalive | 2 keepalive | 3 answer:a | 3 keepalive"},
+		"the blank line late":  {[]string{a[:len(a)-1], "\n"}, "2 answer:a"},
+		"no blank lines":       {[]string{a[:len(a)-1], b[:len(b)-1], "data: [DONE]"}, "1 answer:a | 2 answer:b"},
+		"no line end at close": {[]string{a, b[:len(b)-2]}, "1 answer:a | 2 answer:b"},
+	} {
+		for _, end := range lineEnds {
+			var pieces []string
+			for _, piece := range c.pieces {
+				pieces = append(pieces, strings.ReplaceAll(piece, "\n", end))
+			}
+			equal(t, fmt.Sprintf("%s with %q", name, end), decode(Chat, pieces...).story(), c.story)
+		}
+	}
+}
+
+func TestAnEventArrivesWithItsLastByte(t *testing.T) {
+	line := `{"response":"a","done":false}`
+	bodies := map[string]API{line + "\n": Ollama}
+	for _, end := range lineEnds {
+		bodies[strings.ReplaceAll("event: x\n"+say("a"), "\n", end)] = Chat
+	}
+	for body, api := range bodies {
+		got := decode(api, strings.Split(body+body, "")...)
+		equal(t, body, got.story(), fmt.Sprintf("%d answer:a | %d answer:a", len(body), 2*len(body)))
+		equal(t, "bytes", got.chunks()[0].Bytes+got.chunks()[1].Bytes, 2*len(body))
+	}
+}
+
+func TestLimits(t *testing.T) {
+	block := strings.Repeat("x", 64<<10)
+	for name, c := range map[string]struct {
+		start, repeated, said string
+		within                int
+	}{
+		"line":       {"data: ", block, "16 MiB", maxEvent},
+		"data lines": {"", "data: " + block + "\n", "16 MiB", maxEvent},
+		"response":   {"", ":" + block + "\n", "64 MiB", maxResponse},
+		"text":       {"", strings.Repeat("x\n", 500), "not an event stream", MaxErrorBody},
+		"values":     {"", data(`{"a":[` + strings.Repeat("0,", maxValues) + `0]}`), "250,000", 0},
+	} {
+		d, piece := NewDecoder(Chat, func(event.Event) {}, nil), []byte(c.repeated)
+		d.Feed([]byte(c.start), 0)
+		for fed := 0; fed <= c.within; fed += len(piece) {
+			d.Feed(piece, 1)
+		}
+		equal(t, name+" refused", d.Refused() && d.Done(), true)
+		if end := d.Close(2).End; end.Outcome != event.BadResponse || !strings.Contains(end.Error, c.said) {
+			t.Errorf("%s ends in %+v", name, end)
+		}
+	}
+	equal(t, "a long event within the limit", decode(Chat, say(strings.Repeat("a,", 300_000))).chunks()[0].Chars, 600_000)
+}
+
+// split decodes a body in pieces that all arrive at one time. It spoils each
+// piece once it has been fed, as a reader that reuses its buffer would.
+func split(api API, body string, nextSize func() int) (got decoded) {
+	d := NewDecoder(api, func(e event.Event) { got.events = append(got.events, e) }, nil)
+	for body != "" {
+		piece := []byte(body[:min(len(body), nextSize())])
+		d.Feed(piece, time.Millisecond)
+		body = body[len(piece):]
+		clear(piece)
+	}
+	got.Result = d.Close(closedAt)
+	return got
+}
+
+func unsplit(api API, body string) decoded { return split(api, body, func() int { return len(body) }) }
+
+// bodies calls back with each body of the other tests.
+func bodies(each func(API, string)) {
+	for _, s := range samples {
+		each(s.api, strings.Join(s.pieces, ""))
+	}
+	for _, e := range endings {
+		each(e.api, e.body)
+	}
+	each(Chat, say(" <th")+say("ink>é</th")+say("ink>🙂")+done)
+}
+
+func TestSplittingChangesNothing(t *testing.T) {
+	bodies(func(api API, original string) {
+		rapid.Check(t, func(t *rapid.T) {
+			body := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(t, "mark") + original
+			body = strings.ReplaceAll(body, "\n", rapid.SampledFrom(lineEnds).Draw(t, "line end"))
+			body = body[:len(body)-rapid.IntRange(0, len(body)).Draw(t, "cut off")]
+			sizes, i := rapid.SliceOfN(rapid.IntRange(1, 90), 1, 5).Draw(t, "sizes"), 0
+			got := split(api, body, func() int { i++; return sizes[i%len(sizes)] })
+			if want := unsplit(api, body); !reflect.DeepEqual(got, want) {
+				t.Fatalf("in pieces %+v\nwhole %+v", got, want)
+			}
+		})
+	})
+}
+
+func FuzzFraming(f *testing.F) {
+	bodies(func(_ API, body string) { f.Add([]byte(body), uint8(1)) })
+	f.Fuzz(func(t *testing.T, body []byte, size uint8) {
+		frames := func(size int) (list []string) {
+			fr, total := framer{}, 0
+			fr.deliver = func(f frame) error {
+				total += f.size
+				list = append(list, fmt.Sprint(f.framing, f.isError, f.size, string(f.data)))
+				return nil
+			}
+			for rest := body; len(rest) > 0; rest = rest[min(size, len(rest)):] {
+				if err := fr.feed(rest[:min(size, len(rest))], 0); err != nil {
+					return append(list, err.Error())
+				}
+			}
+			if list = append(list, fmt.Sprint(fr.flush())); total > len(body) {
+				t.Fatalf("frames of %d bytes from a body of %d", total, len(body))
+			}
+			return list
+		}
+		if got, want := frames(int(size)+1), frames(len(body)); !reflect.DeepEqual(got, want) {
+			t.Fatalf("in pieces %q\nwhole %q", got, want)
+		}
+	})
+}
+
+func FuzzChat(f *testing.F)        { fuzzDecoder(f, Chat) }
+func FuzzCompletions(f *testing.F) { fuzzDecoder(f, Completions) }
+func FuzzResponses(f *testing.F)   { fuzzDecoder(f, Responses) }
+func FuzzAnthropic(f *testing.F)   { fuzzDecoder(f, Anthropic) }
+func FuzzGemini(f *testing.F)      { fuzzDecoder(f, Gemini) }
+func FuzzOllama(f *testing.F)      { fuzzDecoder(f, Ollama) }
+
+func fuzzDecoder(f *testing.F, api API) {
+	bodies(func(own API, body string) {
+		if own == api {
+			f.Add(body, uint8(6))
+		}
+	})
+	f.Fuzz(func(t *testing.T, body string, size uint8) {
+		got := split(api, body, func() int { return int(size) + 1 })
+		if want := unsplit(api, body); !reflect.DeepEqual(got, want) {
+			t.Fatalf("in pieces %+v\nwhole %+v", got, want)
+		}
+		for _, e := range got.events {
+			text := e.Chunk.Reasoning + e.Chunk.Text
+			if !e.Whole() || !utf8.ValidString(text) || e.Chunk.Chars != utf8.RuneCountInString(text) || (e.Kind == event.KindChunk && text == "") {
+				t.Fatalf("a faulty event: %+v", e)
+			}
+		}
+		if ok := got.End.Outcome == event.OK; ok != (got.End.Error == "") || (ok && got.chunks() == nil) {
+			t.Fatalf("a faulty end: %+v", got)
+		}
+	})
+}
