@@ -43,10 +43,10 @@ const word = `[\pL\d_]+(?:[.-]+[\pL\d_]+)*`
 
 var (
 	wholeWord = regexp.MustCompile(`^` + word + `$`)
-	// The parts are tried in this order at each place in the text.
-	private = regexp.MustCompile(`(?i)(?P<url>[a-z][a-z\d+]*://[^\s"'<>]*[^\s"'<>.,;:)])` +
+	// The parts are tried in this order at each place in the text. The bounds keep a scan linear.
+	private = regexp.MustCompile(`(?i)(?P<url>[a-z][a-z\d]{0,15}://[^\s"'<>]*[^\s"'<>.,;:)])` +
 		`|(?P<home>[/\\](?:home|users)[/\\][^\s/\\]+)` +
-		`|(?P<mail>[\pL\d_.+-]+@` + word + `)` +
+		`|(?P<mail>[\pL\d_.+-]{1,64}@` + word + `)` +
 		`|(?P<ipv6>(?:[\da-f]{1,4}|:)(?::[\da-f]{0,4}){1,7}(?:(?:\.\d+){3}|%\w+)?)` +
 		`|(?P<word>` + word + `(?::\d{2,5}\b)?)`)
 	ipv4    = regexp.MustCompile(`\d{1,3}(?:\.\d{1,3}){3}`)
@@ -260,7 +260,8 @@ func (s *scrubber) word(found string) string {
 // within masks a known host that a longer name starts with, as gpu-box-2 or
 // gpu-box.key-env may.
 func (s *scrubber) within(name string) string {
-	for end := len(name) - 1; end > 0; end-- {
+	const longestHost = 253
+	for end := min(len(name)-1, longestHost); end > 0; end-- {
 		if (name[end] == '-' || name[end] == '.') && s.hosts[strings.ToLower(name[:end])] && !aliased.MatchString(name) {
 			return s.host(name[:end]) + name[end:]
 		}

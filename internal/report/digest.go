@@ -38,7 +38,7 @@ type sample struct {
 	row row
 	// stalled is the longest stall, and slowest the longest wait of any kind.
 	stalled, slowest time.Duration
-	number           int
+	number, chunks   int
 	outcome          event.Outcome
 	elapsed          time.Duration
 	marks            []mark
@@ -54,10 +54,10 @@ type mark struct {
 
 // period sums up the streams sent in one stretch of time.
 type period struct {
-	first, last              time.Time
-	requests, errors, stalls int
-	ttft, longestGap, rate   extent
-	estimated                bool
+	first, last            time.Time
+	requests, errors       int
+	ttft, longestGap, rate extent
+	estimated              bool
 }
 
 type extent struct {
@@ -99,7 +99,7 @@ func keep(list []*sample, s *sample, limit int, order func(a, b *sample) int) []
 
 func newSample(s *view.Stream) *sample {
 	kept := &sample{
-		sent: sentAt(s), row: listRow(s), number: s.Number, outcome: s.Outcome, elapsed: s.Elapsed,
+		sent: sentAt(s), row: listRow(s), number: s.Number, chunks: len(s.Chunks), outcome: s.Outcome, elapsed: s.Elapsed,
 		stalled: longestStall(s).Duration, slowest: max(s.TTFT.V, s.LongestGap.V),
 		stalls: slices.Clone(s.Stalls),
 	}
@@ -138,7 +138,7 @@ func (d *digest) samples() []*sample {
 
 func (d *digest) addPeriod(s *view.Stream) {
 	p := &period{
-		first: s.Started, last: s.Started, requests: 1, stalls: len(countedStalls(s)), estimated: s.TokensEstimated && s.Rate.OK,
+		first: s.Started, last: s.Started, requests: 1, estimated: s.TokensEstimated && s.Rate.OK,
 		ttft: extentOf(s.TTFT), longestGap: extentOf(s.LongestGap), rate: extentOf(s.Rate),
 	}
 	if s.Outcome.Failed() {
@@ -170,7 +170,7 @@ func (d *digest) place(p *period) {
 	if p.last.After(into.last) {
 		into.last = p.last
 	}
-	into.requests, into.errors, into.stalls = into.requests+p.requests, into.errors+p.errors, into.stalls+p.stalls
+	into.requests, into.errors = into.requests+p.requests, into.errors+p.errors
 	into.ttft, into.longestGap, into.rate = into.ttft.plus(p.ttft), into.longestGap.plus(p.longestGap), into.rate.plus(p.rate)
 	into.estimated = into.estimated || p.estimated
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/internal/words"
+	"github.com/tokbeat/tokbeat/probe/event"
 )
 
 // document is what text, Markdown and HTML all say. Its strings are spelt for
@@ -50,7 +51,6 @@ type part struct {
 }
 
 type logLine struct {
-	Kind                         view.EntryKind
 	Time, Target, What, Text, ID string
 }
 
@@ -137,12 +137,13 @@ func legend(r *view.Report) (all []string) {
 	return all
 }
 
+func label(t *view.Target) string { return cmp.Or(t.Label, t.ID) }
+
 func title(t *view.Target) string {
-	name := cmp.Or(t.Label, t.ID)
 	if t.Simulated {
-		name += " (simulated)"
+		return label(t) + " (simulated)"
 	}
-	return name
+	return label(t)
 }
 
 func sideBySide(r *view.Report, columns []column[figures]) *table {
@@ -227,13 +228,16 @@ func split(w view.Wait) []part {
 }
 
 func newLogLine(e *view.Entry) logLine {
-	line := logLine{Kind: e.Kind, Time: moment(e.Wall).String(), Target: cmp.Or(e.Label, e.TargetID), What: string(e.Kind), Text: e.Text, ID: e.RequestID}
+	line := logLine{Time: moment(e.Wall).String(), Target: cmp.Or(e.Label, e.TargetID), What: string(e.Kind), Text: e.Text, ID: e.RequestID}
 	switch e.Kind {
 	case view.StallEntry:
 		line.What = words.Duration(e.Stall.Duration) + " " + string(e.Stall.Cause)
 		line.Text = stallEvidence(cmp.Or(e.Text, e.Stall.Evidence), &e.Stall)
 	case view.ErrorEntry:
-		line.What = spellOutcome(e.Outcome, e.Status)
+		line.What = string(e.Outcome)
+		if e.Outcome == event.HTTPError && e.Status != 0 {
+			line.What = fmt.Sprintf("%s %d", e.Outcome, e.Status)
+		}
 	}
 	return line
 }

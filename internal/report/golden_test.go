@@ -40,6 +40,7 @@ func TestGolden(t *testing.T) {
 		"json":       {Options{Format: "json", PerRequest: true}, 5, 4},
 		"csv":        {Options{Format: "csv"}, 5, 4},
 		"csv-chunks": {Options{Format: "csv", CSVRows: "chunk"}, 5, 4},
+		"html":       {Options{Format: "html"}, 6, 16},
 		"markdown":   {Options{Format: "markdown"}, 24, 120},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -30,12 +30,6 @@ func (w *Writer) writeJSON(r *view.Report) error {
 	return nil
 }
 
-// put leaves any error to the final Flush, for which a bufio.Writer keeps it.
-func (w *Writer) put(data []byte, then string) {
-	_, _ = w.out.Write(data)
-	_, _ = w.out.WriteString(then)
-}
-
 func reportJSON(r *view.Report) object {
 	return object{
 		{"version", count(jsonVersion)},

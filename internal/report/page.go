@@ -66,7 +66,7 @@ func (p *page) heading(s string) {
 func (p *page) rule(left, right string) {
 	p.blank()
 	if right != "" {
-		right = " " + p.safe(right)
+		right = " " + p.cut(p.safe(right), p.width/2)
 	}
 	left = "━━ " + p.cut(p.safe(left), p.width-ansi.StringWidth(right)-6) + " "
 	p.line(left + strings.Repeat("━", max(p.width-ansi.StringWidth(left+right), 0)) + right)

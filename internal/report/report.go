@@ -43,6 +43,7 @@ var formats = []format{
 	{"json", appendJSONStream, false, (*Writer).writeJSON},
 	{"csv", appendCSVRequest, false, (*Writer).writeCSV},
 	{"markdown", appendListRow, true, (*Writer).writeMarkdown},
+	{"html", appendListRow, true, (*Writer).writeHTML},
 }
 
 // Formats lists the formats, the default first.
@@ -107,7 +108,7 @@ func (w *Writer) Stream(s *view.Stream) {
 	case !w.list.full():
 	case w.options.Streaming && w.options.Format == "csv":
 		w.writeCSVHeader()
-		w.list.release(w.out)
+		w.list.release(func(data []byte) { w.put(data, "") })
 	default:
 		w.list.spill(w.options.Streaming)
 	}
@@ -130,4 +131,10 @@ func (w *Writer) Finish(r *view.Report) error {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
 	return nil
+}
+
+// put leaves any error to the final Flush, for which a bufio.Writer keeps it.
+func (w *Writer) put(data []byte, then string) {
+	_, _ = w.out.Write(data)
+	_, _ = w.out.WriteString(then)
 }

@@ -48,6 +48,7 @@ func facts(t *view.TargetReport) []fact {
 		{"measured", where.String()},
 		{"requests", requests(&t.Figures)},
 		{"stalls", stalls(&t.Figures)},
+		{"gap ratio", gapRatio(&t.Figures)},
 		{"last error", t.LastError},
 		{"hint", t.LastHint},
 		{"routes", routes(&t.Figures)},
@@ -102,8 +103,15 @@ func stalls(f *view.Figures) string {
 	parts := clauses{join(": ", strconv.Itoa(f.Stalls), tally(f.StallsByCause))}
 	excused := tally(f.Excused)
 	parts.add(excused != "", "not counted: %s", excused)
-	parts.add(f.GapRatio.OK, "gap p99 is %.1f times p50", f.GapRatio.V)
 	return strings.Join(parts, "; ")
+}
+
+func gapRatio(f *view.Figures) string {
+	ratio := maybe(ratioUnit, f.GapRatio)
+	if ratio.weak = view.Weak(f.Gap.N, 0.99); !ratio.ok {
+		return ""
+	}
+	return ratio.String() + " (p99 ÷ p50)"
 }
 
 func routes(f *view.Figures) string {
@@ -142,13 +150,6 @@ func feels(f *view.Feel) []string {
 	return c
 }
 
-func spellOutcome(outcome event.Outcome, status int) string {
-	if outcome == event.HTTPError && status != 0 {
-		return fmt.Sprintf("%s %d", outcome, status)
-	}
-	return string(outcome)
-}
-
 var scopes = map[view.Scope]string{
 	view.OneStream:   "this stream only",
 	view.WholeTarget: "all of the target's streams",
@@ -174,7 +175,10 @@ func notes(s *view.Stream) []string {
 			stallEvidence(st.Evidence, &st)))
 	}
 	c.add(len(s.Stalls) > mostStalls, "and %s", words.Plural(len(s.Stalls)-mostStalls, "more stall"))
-	c.add(s.Error != "", "%s: %s", spellOutcome(s.Outcome, s.Response.V.Status), s.Error)
+	status := strconv.Itoa(s.Response.V.Status)
+	unsaid := s.Outcome == event.HTTPError && s.Response.OK && !strings.Contains(s.Error, status)
+	c.add(unsaid, "%s", join(": ", "HTTP "+status, s.Error))
+	c.add(!unsaid && s.Error != "", "%s", s.Error)
 	route := cmp.Or(view.RouteName(s.Route), "another route")
 	c.add(s.Route.Fallback, "fell back to %s", route)
 	c.add(s.RouteChanged && !s.Route.Fallback, "the route changed to %s", route)

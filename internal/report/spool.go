@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"os"
@@ -68,11 +67,11 @@ func sortRecords(records []record) {
 
 // release writes out the earlier half of what is held. The later half stays,
 // since a long stream may yet settle that was sent before some of it.
-func (p *spool) release(out *bufio.Writer) {
+func (p *spool) release(write func([]byte)) {
 	sortRecords(p.held)
 	n := 0
 	for ; p.heldBytes > p.limit/2; n++ {
-		out.Write(p.held[n].data) //nolint:errcheck // a bufio.Writer keeps its error for Flush
+		write(p.held[n].data)
 		p.heldBytes -= p.held[n].size
 	}
 	p.held = slices.Delete(p.held, 0, n)
@@ -133,7 +132,8 @@ func (p *spool) all(yield func([]byte) bool) {
 	for _, r := range p.moved {
 		if r.data == nil {
 			buffer = slices.Grow(buffer[:0], r.size)[:r.size]
-			if _, p.err = p.file.ReadAt(buffer, r.offset); p.err != nil {
+			if _, err := p.file.ReadAt(buffer, r.offset); err != nil {
+				p.err = err
 				return
 			}
 			r.data = buffer

@@ -54,7 +54,7 @@ func Summary(out io.Writer, r *view.Report, options Options) error {
 	p.blank()
 	for _, s := range d.Sections {
 		glyph, verdict, _ := strings.Cut(badge(s.Verdict), " ")
-		p.para("  "+glyph+" ", cmp.Or(s.Label, s.ID)+": "+join(", ", verdict, s.Reason))
+		p.para("  "+glyph+" ", label(&s.Target)+": "+join(", ", verdict, s.Reason))
 		if !strings.Contains(s.Reason, s.LastError) {
 			p.para("    last error: ", s.LastError)
 		}

@@ -40,7 +40,8 @@ func (w *Writer) writeText(r *view.Report) error {
 		p.rule("Requests", "")
 		p.blank()
 		p.requests(list, len(r.Targets), sameDay(r))
-	} else if len(d.Log) > 0 {
+	}
+	if len(d.Log) > 0 {
 		p.rule(d.LogTitle, "")
 		p.log(d.Log, sameDay(r))
 	}
