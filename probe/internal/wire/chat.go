@@ -35,7 +35,7 @@ func chatBody(_ Endpoint, r Request) (any, error) {
 	if r.CapField == MaxCompletionTokens {
 		body.MaxCompletionTokens = r.MaxTokens
 	} else {
-		body.MaxTokens = r.MaxTokens
+		body.MaxTokens = r.MaxTokens //nolint:staticcheck // Deprecated at OpenAI, but the only cap that many servers obey.
 	}
 	for _, m := range r.withSystem() {
 		body.Messages = append(body.Messages, m)

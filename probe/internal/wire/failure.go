@@ -21,7 +21,7 @@ const (
 var (
 	headings = []*regexp.Regexp{regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title`), regexp.MustCompile(`(?is)<h1[^>]*>(.*?)</h1`)}
 	markup   = regexp.MustCompile(`(?is)<script.*?</script>|<style.*?</style>|<[^>]*>`)
-	refusal  = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecogni[sz]ed|unexpected|extra.(input|field|forbidden)|not (permitted|allowed)|additional propert|deprecated`)
+	refusal  = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecogni[sz]ed|unexpected|extra.(input|field|forbidden)|not (permitted|allowed)|additional propert|deprecated|instead`)
 	tryAgain = regexp.MustCompile(`(?i)(?:try again|retry) in ((?:[0-9.]+(?:ms|s|m|h))+)`)
 )
 

@@ -64,7 +64,7 @@ func (r *jsonReader) value(raw json.RawMessage, offset, depth int) error {
 		return r.values(offset+1, offset+len(raw)-1, depth+1)
 	case raw[0] == '{':
 		if err := json.Unmarshal(raw, &rec); err != nil {
-			return err
+			return hint.Add(errors.New("the field role or from is not text"), formats)
 		}
 	default:
 		return hint.Add(fmt.Errorf("%.20s is not a prompt", raw), formats)

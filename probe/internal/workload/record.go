@@ -80,7 +80,7 @@ func (r *record) wrapped() json.RawMessage {
 }
 
 func (r *record) prompt() (prompt, error) {
-	var t transcript
+	t := transcript{strict: r.shared() == nil}
 	if err := t.add(system, given(r.System, r.Instructions)); err != nil {
 		return prompt{}, err
 	}
@@ -132,6 +132,8 @@ func (r *record) gather(t *transcript) error {
 type transcript struct {
 	system   string
 	messages []wire.Message
+	// strict refuses a blank turn of the user's, which published sets are full of.
+	strict bool
 }
 
 // addQuestions takes a list of bare texts, if that is what it is given, as the user's turns with the answers left out.
@@ -165,17 +167,28 @@ func (t *transcript) addAll(list json.RawMessage) error {
 		case content == nil && role != wire.Assistant:
 			return hint.Add(fmt.Errorf("message %d has no content", i+1), formats)
 		}
-		if err := t.add(role, content); err != nil {
+		text, err := textOf(content)
+		if err != nil {
 			return fmt.Errorf("message %d: %w", i+1, err)
 		}
+		// To pass over it would send an earlier turn in its place.
+		if t.strict && m.speaker() == wire.User && trim(text) == "" {
+			return hint.Add(fmt.Errorf("message %d is blank", i+1), "fill it in, or remove it")
+		}
+		t.addText(role, text)
 	}
 	return nil
 }
 
 func (t *transcript) add(role string, content json.RawMessage) error {
 	text, err := textOf(content)
+	t.addText(role, text)
+	return err
+}
+
+func (t *transcript) addText(role, text string) {
 	switch last := len(t.messages) - 1; {
-	case err != nil || trim(text) == "":
+	case trim(text) == "":
 	case role == system:
 		t.system = paragraphs(t.system, text)
 	case last >= 0 && t.messages[last].Role == role:
@@ -183,7 +196,6 @@ func (t *transcript) add(role string, content json.RawMessage) error {
 	default:
 		t.messages = append(t.messages, wire.Message{Role: role, Content: text})
 	}
-	return err
 }
 
 // textOf reads a string, or a list of typed parts.
