@@ -94,9 +94,7 @@ func (r *reply) finishReason(stopped, capped, calledTool string) string {
 // line sends a line of JSON.
 func (r *reply) line(value any) {
 	r.events++
-	encoder := json.NewEncoder(&r.out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // these types always encode
+	encode(&r.out, value)
 }
 
 // event sends a server-sent event, whose name may be empty.

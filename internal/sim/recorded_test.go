@@ -1,0 +1,110 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+func recording(outcome event.Outcome) *view.Stream {
+	return &view.Stream{
+		Outcome: outcome, Error: "upstream gone", RequestID: "abc123", Route: event.Route{Model: "haiku"},
+		Response: view.Some(event.Response{Status: 200}), FirstByte: view.Some(90 * ms), Elapsed: 1400 * ms,
+		PromptTokens: view.Some(11), OutputTokens: view.Some(5),
+		Chunks: []view.Chunk{
+			{At: 400 * ms, Kind: event.Reasoning, Text: "hm", Thought: 2},
+			{At: 430 * ms, Kind: event.Answer, Text: "é🙂"},
+			{At: 1250 * ms, Kind: event.Answer, Chars: 9, Sentence: true},
+		},
+	}
+}
+
+func playing(t *testing.T, streams ...*view.Stream) *Server {
+	return server(t, Options{Recorded: []Recorded{{"openai/mini", streams}}})
+}
+
+func TestRecordedPlaysInTurnAtItsOwnPace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		busy := &view.Stream{
+			Outcome: event.HTTPError, Error: "slow down", FirstByte: view.Some(70 * ms),
+			Response: view.Some(event.Response{Status: 429, RetryAfter: 1500 * ms}),
+		}
+		s := playing(t, recording(event.OK), busy)
+		e := chat(s, "openai/mini")
+		e.want(t, `"model":"haiku"`, `"reasoning_content":"hm"`, `"content":"é🙂"`, `"content":" xxxxx x."`, `"stop"`, `"total_tokens":16}`, "[DONE]")
+		if !slices.Equal(e.output(), []time.Duration{400 * ms, 430 * ms, 1250 * ms}) || e.flushes[0].at != 90*ms || e.took != 1400*ms {
+			t.Errorf("headers at %v, chunks at %v, end at %v", e.flushes[0].at, e.output(), e.took)
+		}
+		e = post(s, "/v1/chat/completions", `{"model":"any","stream":true}`)
+		if e.want(t, "slow down"); e.Code != 429 || e.Header().Get("Retry-After") != "2" || e.took != 70*ms {
+			t.Errorf("status %d after %v, with %v", e.Code, e.took, e.Header())
+		}
+		if id := chat(s, "openai/mini").Header().Get("X-Request-Id"); id != "abc123" {
+			t.Errorf("the third request has the id %q", id)
+		}
+	})
+}
+
+func TestRecordedEndings(t *testing.T) {
+	for outcome, want := range map[event.Outcome]struct {
+		text    string
+		dropped bool
+		took    time.Duration
+	}{
+		event.Truncated:   {"é🙂", true, 1400 * ms},
+		event.Timeout:     {"é🙂", true, time.Minute},
+		event.StreamError: {`data: {"error":{"message":"upstream gone"`, false, 1400 * ms},
+		event.NotStreamed: {`"object":"chat.completion"`, false, 1400 * ms},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+			defer cancel()
+			e := &exchange{}
+			e.run(ctx, playing(t, recording(outcome)), http.MethodPost, "/v1/chat/completions", usualChat)
+			if e.want(t, want.text); e.dropped != want.dropped || e.took != want.took || strings.Contains(e.Body.String(), "[DONE]") {
+				t.Errorf("%s: dropped %v after %v:\n%s", outcome, e.dropped, e.took, e.Body)
+			}
+		})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		s := playing(t, &view.Stream{Outcome: event.ConnectError}, &view.Stream{Outcome: event.BadResponse})
+		if e := chat(s, "openai/mini"); !e.dropped || e.Flushed {
+			t.Error("a connect error was answered")
+		}
+		chat(s, "openai/mini").want(t, "<html>")
+	})
+}
+
+func TestEveryAPICarriesEveryRecordedKindAndError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mixed := recording(event.OK)
+		mixed.Chunks = []view.Chunk{
+			{Kind: event.Answer, Text: "ponderreply", Thought: 6}, {Kind: event.Refusal, Text: "decline"}, {Kind: event.ToolCall, Text: "invoke"},
+		}
+		s := playing(t, mixed, recording(event.StreamError), &view.Stream{Outcome: event.Empty})
+		for _, c := range apiCases {
+			post(s, c.path, fmt.Sprintf(c.body, 1)).want(t, "ponder", "reply", "decline", "invoke")
+			post(s, c.path, fmt.Sprintf(c.body, 1)).want(t, "é🙂", `"error"`, "upstream gone")
+			if e := post(s, c.path, fmt.Sprintf(c.body, 1)); e.Code != 200 || e.dropped {
+				t.Errorf("%s: an empty stream gave %d", c.path, e.Code)
+			}
+		}
+	})
+}
+
+func TestRecordedNeedsStreamsAndOneName(t *testing.T) {
+	one := Recorded{"a", []*view.Stream{recording(event.OK)}}
+	for _, recorded := range [][]Recorded{{{Name: "a"}}, {one, one}, {{Streams: one.Streams}}} {
+		if _, err := newServer(Options{Recorded: recorded}); err == nil {
+			t.Errorf("%v was taken", recorded)
+		}
+	}
+}
