@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,7 @@ func fill(t *rapid.T, v reflect.Value) {
 func TestEveryFieldOfEveryKindSurvives(t *testing.T) {
 	for field := range reflect.TypeFor[event.Event]().Fields() {
 		if kind := field.Type.Kind(); kind != reflect.Pointer && kind != reflect.Struct {
-			if !strings.Contains("Kind At Stream Source", field.Name) {
+			if !slices.Contains([]string{"Kind", "At", "Stream", "Source"}, field.Name) {
 				t.Errorf("%s is new to this test", field.Name)
 			}
 			continue

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/tokbeat/tokbeat/probe/event"
 )
@@ -121,7 +121,7 @@ func (s *Snapshot) writeTo(out *output) error {
 		data := b.entries
 		if b.packed {
 			var err error
-			if data, err = s2.Decode(nil, data); err != nil {
+			if data, err = snappy.Decode(nil, data); err != nil {
 				return fmt.Errorf("cannot unpack the events in memory: %w", err)
 			}
 		}

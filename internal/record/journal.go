@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/tokbeat/tokbeat/probe/event"
 )
@@ -111,7 +111,7 @@ func (j *journal) add(e *event.Event, line []byte) {
 	}
 	j.now, b.last = max(j.now, e.At), max(b.last, e.At)
 	if b.entries = added.appendTo(b.entries); len(b.entries) >= blockBytes {
-		b.entries, b.packed = slices.Clone(s2.Encode(nil, b.entries)), true
+		b.entries, b.packed = slices.Clone(snappy.Encode(nil, b.entries)), true
 		j.sealed, j.bytes = append(j.sealed, *b), j.bytes+b.size()
 		j.current = block{}
 		j.evict()
