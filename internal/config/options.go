@@ -51,7 +51,7 @@ var options = []*option{
 	{name: "url", arg: "URL", help: "another address for a preset, or the one that azure and bedrock need", set: setURL},
 	{
 		name: "api", arg: "API", choices: []string{"chat", "completions", "responses", "anthropic", "gemini", "ollama"},
-		help: "the API to speak, if not the preset's, the endpoint's or else chat", set: into(word, func(d *draft) *string { return &d.API }),
+		help: "the API to speak, if not the preset's or the endpoint's", set: into(word, func(d *draft) *string { return &d.API }),
 	},
 	{name: "key-env", arg: "VAR", help: "the variable that holds the key, if not the preset's; a URL has none, and '' sends none", set: into(variableName, func(d *draft) *string { return &d.KeyEnv })},
 	{name: "key-header", arg: "NAME", help: "send the key bare in this header, not in the API's own way", set: into(optionalHeaderName, func(d *draft) *string { return &d.KeyHeader })},
@@ -77,10 +77,10 @@ var options = []*option{
 	{name: "temperature", form: number, arg: "T", help: "the sampling temperature; not sent unless set", set: into(optional(amount), func(d *draft) **float64 { return &d.Workload.Temperature })},
 	{
 		name: "reasoning", arg: "EFFORT", choices: []string{"none", "minimal", "low", "medium", "high", "xhigh"},
-		help: "how hard to think; not sent unless set", set: into(word, func(d *draft) *string { return &d.Workload.Reasoning }),
+		help: "how hard to think, sent only if set", set: into(word, func(d *draft) *string { return &d.Workload.Reasoning }),
 	},
 
-	{name: "concurrency", short: "c", form: count, arg: "N", fallback: "1", help: "streams at once per target; with a request rate, the most at once (256 unless set)", set: into(whole(1, mostStreams), func(d *draft) *int { return &d.Schedule.Concurrency })},
+	{name: "concurrency", short: "c", form: count, arg: "N", fallback: "1", help: "streams at once per target; with a request rate, the most at once, 256 unless set", set: into(whole(1, mostStreams), func(d *draft) *int { return &d.Schedule.Concurrency })},
 	{name: "interval", form: span, arg: "TIME", fallback: defaultInterval.String(), help: "each stream's rest between requests", set: into(duration, func(d *draft) *time.Duration { return &d.Schedule.Interval })},
 	{name: "request-rate", form: number, arg: "N", help: "requests a second, as Poisson arrivals in place of a closed loop", set: into(amount, func(d *draft) *float64 { return &d.Schedule.RequestRate })},
 	{name: "warmup", form: count, arg: "N", help: "first requests to leave out of the figures", set: into(whole(0, 1_000_000), func(d *draft) *int { return &d.Schedule.Warmup })},
