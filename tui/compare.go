@@ -134,7 +134,7 @@ func (m *model) drawDistribution(box grid.Area, drawn []int, d distribution) {
 	box.Row(box.H-1).Titles(nil, grid.Faint.Of("min ──●━━── max: p50 to p95"))
 	gutter := max(nameWidth(m.panes, a.W/3)+1, chart.Gutter)
 	ranges := a.CutBottom(len(drawn))
-	d.scale.Axis(a.CutBottom(1).From(gutter))
+	d.scale.Axis(a.CutBottom(1).From(gutter), 0)
 	d.shares.Side(a.Sub(0, 0, gutter, a.H))
 	d.scale.Limit(a.From(gutter), d.limit)
 	var onTop func()

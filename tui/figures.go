@@ -25,7 +25,9 @@ func (r figureRow) cell(column string) grid.Line {
 	text := ""
 	switch column {
 	case "last":
-		value = r.last
+		if value = r.last; !value.OK {
+			return nil
+		}
 	case "mean":
 		value = of(s, s.Mean)
 	case "p50":
@@ -51,12 +53,8 @@ func (r figureRow) cell(column string) grid.Line {
 func (m *model) figureRows(p *view.Pane) []figureRow {
 	f, profile := p.Figures, m.frame.Profile
 	var latest, ended view.Stream
-	var gap view.Opt[time.Duration]
 	if s := latestOutput(p); s != nil {
 		latest = *s
-		if len(s.Gaps) > 0 && !s.Open() {
-			gap = view.Some(s.Gaps[len(s.Gaps)-1])
-		}
 	}
 	for _, s := range p.Streams {
 		if s.Total.OK {
@@ -65,7 +63,7 @@ func (m *model) figureRows(p *view.Pane) []figureRow {
 	}
 	rows := []figureRow{
 		{"TTFT", f.TTFT, latest.TTFT, profile.SlowStart, grid.Warn},
-		{"gap", f.Gap, gap, profile.Stall, grid.Bad},
+		{"gap", f.Gap, view.Opt[time.Duration]{}, profile.Stall, grid.Bad},
 		{"longest", f.LongestGap, ended.LongestGap, profile.Stall, grid.Bad},
 		{"total", f.Total, ended.Total, 0, 0},
 		{"tail", f.Tail, ended.Tail, 0, 0},
@@ -152,8 +150,9 @@ func drawFigureTable(a grid.Area, rows []figureRow) {
 	}
 	columns := []string{"last", "mean", "p50", "p95", "p99", "max"}
 	columns = columns[len(columns)-min(max((a.W-label)/cellWidth, 1), len(columns)):]
+	width := (a.W - label) / len(columns)
 	for i, column := range columns {
-		cells := a.From(label).Tile(i, len(columns), 1)
+		cells := a.Sub(label+i*width, 0, width, a.H)
 		// The last column of a cell is kept for the mark of a weak percentile.
 		digits := cells.Sub(0, 0, cells.W-1, cells.H)
 		digits.Right(0, grid.Faint.Of(column))

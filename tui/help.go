@@ -34,15 +34,15 @@ func (h *helpState) takes(key string, height int) bool {
 	return true
 }
 
-// term is a key, a glyph or a word, and what it means.
-type term struct {
+// definition is a key, a glyph or a word, and what it means.
+type definition struct {
 	name    grid.Line
 	meaning string
 }
 
 type helpSection struct {
-	title string
-	terms []term
+	title       string
+	definitions []definition
 }
 
 var keyGroups = []string{"Tour", "Views", "Replay", "Time", "Probing", "Simulated faults", "Screen", "Overview", "Focus", "Compare", "Stalls", "Reader"}
@@ -52,10 +52,10 @@ func (m *model) keySections() (sections []helpSection) {
 		section := helpSection{title: group}
 		for i := range bindings {
 			if b := &bindings[i]; b.group == group && b.isOffered(m) {
-				section.terms = append(section.terms, term{grid.Accent.Of(b.label), b.help})
+				section.definitions = append(section.definitions, definition{grid.Accent.Of(b.label), b.help})
 			}
 		}
-		if len(section.terms) > 0 {
+		if len(section.definitions) > 0 {
 			sections = append(sections, section)
 		}
 	}
@@ -67,11 +67,13 @@ func (m *model) legendSections() []helpSection {
 	word := grid.Plain.Of
 	verdicts := helpSection{title: "Verdicts"}
 	for _, look := range verdictLooks {
-		verdicts.terms = append(verdicts.terms, term{look.word(), look.meaning})
+		verdicts.definitions = append(verdicts.definitions, definition{look.word(), look.meaning})
 	}
-	cause := func(c view.Cause, meaning string) term { return term{chart.CauseStyle(c).Of(string(c)), meaning} }
+	cause := func(c view.Cause, meaning string) definition {
+		return definition{chart.CauseStyle(c).Of(string(c)), meaning}
+	}
 	return []helpSection{
-		{"A strip is one request", []term{
+		{"A strip is one request", []definition{
 			{grid.Faint.Of("······"), "waiting for the first chunk"},
 			{grid.Flow.Of("▂▂▃▃▄▄"), "output: ▃ is about 50 tokens a second, and each step up doubles it"},
 			{grid.Reasoning.Of("▃▃▃▃▃▃"), "reasoning"},
@@ -80,7 +82,7 @@ func (m *model) legendSections() []helpSection {
 			{grid.Good.Of("✓ ").Add("✗ ", grid.Bad).Add("↪ ", grid.Warn).Add("»", grid.Accent), "finished; failed; another route; runs past the axis"},
 		}},
 		verdicts,
-		{"Figures", []term{
+		{"Figures", []definition{
 			{word("TTFT"), "request sent to first chunk; connecting is not in it"},
 			{word("answer"), "request sent to first chunk that is not reasoning"},
 			{word("gap"), "time between two chunks"},
@@ -98,7 +100,7 @@ func (m *model) legendSections() []helpSection {
 			{grid.Good.Of("★"), "ahead of all others, beyond chance"},
 			{grid.Flow.Of("▂█▃").Add(" ┊", grid.Faint), "histogram on a log axis, heights by square root; the line is the limit"},
 		}},
-		{"Causes of a stall", []term{
+		{"Causes of a stall", []definition{
 			cause(view.Provider, "generation itself paused"),
 			cause(view.Buffering, "output went on, but came in a burst"),
 			cause(view.Network, "packets were lost, or the path was slow"),
@@ -112,11 +114,11 @@ func (m *model) legendSections() []helpSection {
 
 func (s helpSection) lines(width int) []grid.Line {
 	indent := 7
-	for _, t := range s.terms {
+	for _, t := range s.definitions {
 		indent = max(indent, t.name.Width()+2)
 	}
 	lines := []grid.Line{heading(s.title)}
-	for _, t := range s.terms {
+	for _, t := range s.definitions {
 		name := t.name
 		for _, line := range grid.Muted.Of(t.meaning).Wrap(width - indent) {
 			lines = append(lines, append(name.Add(strings.Repeat(" ", indent-name.Width()), grid.Plain), line...))

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/internal/words"
@@ -81,8 +82,6 @@ func entryHead(e *view.Entry) (what, why grid.Line) {
 }
 
 func entryText(e *view.Entry) grid.Line {
-	if e.Hint != "" {
-		return grid.Muted.Of(e.Text + " → " + e.Hint)
-	}
-	return grid.Muted.Of(e.Text)
+	text := strings.TrimPrefix(e.Text, failure(e.Outcome, e.Status)+": ")
+	return grid.Muted.Of(text + only(e.Hint != "", " → "+e.Hint))
 }

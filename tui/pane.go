@@ -216,15 +216,21 @@ func (m *model) drawHistograms(a grid.Area, f *view.Figures) {
 	if a.H == 0 {
 		return
 	}
-	const between = 3
+	const between, roomForName = 3, 25
 	width := (a.W - between) / 2
 	draw := func(a grid.Area, name string, h *view.Histogram, scale chart.LogScale, slow grid.Style) {
 		limit := m.frame.Profile.Stall
 		if scale == chart.TTFTScale {
 			limit = m.frame.Profile.SlowStart
 		}
-		scale.Axis(a.CutBottom(1))
-		a.Right(0, grid.Muted.Of(name))
+		axis := a.CutBottom(1)
+		axis.Text(0, 0, name, grid.Muted)
+		if a.W >= roomForName {
+			a, axis = a.From(len(name)+1), axis.From(len(name)+1)
+			scale.Axis(axis, 0)
+		} else {
+			scale.Axis(axis, len(name)+1)
+		}
 		chart.Histogram(a, h, scale, limit, slow)
 	}
 	draw(a.Sub(0, 0, width, a.H), "gaps", &f.GapHistogram, chart.GapScale, grid.Bad)

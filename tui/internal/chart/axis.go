@@ -112,10 +112,9 @@ func decade(d time.Duration) string {
 	return words.Setting(d)
 }
 
-// Axis labels the decades along a row.
-func (s LogScale) Axis(a grid.Area) {
+// Axis labels the decades along a row, from the column that is free.
+func (s LogScale) Axis(a grid.Area, free int) {
 	const roomForUnits = 28
-	free := 0
 	for d := s.Low; d <= s.High; d *= 10 {
 		label := decade(d)
 		if a.W < roomForUnits && d > s.Low && d < time.Second {

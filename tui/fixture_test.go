@@ -1,0 +1,223 @@
+package tui
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const ms = time.Millisecond
+
+var (
+	fixtureStart = time.Date(2026, 1, 5, 14, 0, 0, 0, time.UTC)
+	fixtureWords = strings.Fields("A replicated store keeps several copies of each record, so a system that must stay available during a partition has to let them differ for a while.")
+)
+
+// fixture makes frames by hand, so that pictures do not move with the analysis.
+type fixture struct {
+	panes []view.Pane
+	log   []view.Entry
+	now   time.Duration
+	// edit, if set, changes each frame on its way out.
+	edit    func(*view.Frame)
+	queries []view.Query
+}
+
+// newFixture has n targets, which are in turn steady, stalling, buffered and failing.
+func newFixture(n int) *fixture {
+	f := &fixture{now: 63 * time.Second}
+	rng := rand.New(rand.NewPCG(1, 2))
+	for i := range n {
+		kind := []string{"steady", "stalling", "buffered", "failing"}[i%4]
+		p := view.Pane{State: event.Running, Open: 1}
+		p.Label = kind + only(i >= 4, fmt.Sprint("-", i))
+		p.ID, p.Name, p.Simulated, p.API, p.Model, p.Clock = p.Label, p.Label, true, "chat", "sim-70b", event.KernelClock
+		for number := 1; number <= 11; number++ {
+			s := makeStream(rng, kind, number)
+			s.ID, s.TargetID, s.RequestID = uint64(100*i+number), p.ID, fmt.Sprintf("req_%d%02d", i, number)
+			p.Streams = append(p.Streams, s)
+			f.logStream(&p, s)
+		}
+		p.Figures = makeFigures(kind, p.Streams)
+		p.Spent = view.Spend{PromptTokens: 3100, OutputTokens: 1800}
+		if kind == "failing" {
+			p.State, p.Resumes, p.Open = event.BackingOff, 2*time.Second, 0
+		}
+		f.panes = append(f.panes, p)
+	}
+	slices.SortStableFunc(f.log, func(a, b view.Entry) int { return int(a.At - b.At) })
+	return f
+}
+
+func makeStream(rng *rand.Rand, kind string, number int) *view.Stream {
+	s := &view.Stream{Number: number, Counted: true, Role: event.Measure, Zero: time.Duration(number-1) * 6 * time.Second}
+	s.Started = fixtureStart.Add(s.Zero)
+	s.Connection = view.Some(event.Connection{Reused: true, Protocol: "HTTP/2"})
+	s.Response, s.Route = view.Some(event.Response{Status: 200}), event.Route{Model: "sim-70b", Region: "fra"}
+	if kind == "failing" && number%2 == 1 {
+		s.Outcome, s.Elapsed, s.Response.V.Status = event.HTTPError, 90*ms, 429
+		s.Error, s.Hint = "HTTP 429: rate limit reached", "raise --interval"
+		return s
+	}
+	made, count := time.Duration(300+rng.IntN(200))*ms, 160
+	if number == 11 {
+		count = 90
+	}
+	for i := range count {
+		made += time.Duration(17+rng.IntN(7)) * ms
+		if kind == "stalling" && number%2 == 0 && i == 10*number {
+			made += 800 * ms
+		}
+		at := made
+		if kind == "buffered" {
+			at = made.Truncate(800*ms) + 800*ms
+		}
+		text := " " + fixtureWords[i%len(fixtureWords)]
+		s.Chunks = append(s.Chunks, view.Chunk{At: at, Kind: event.Answer, Text: text, Chars: int32(len(text)), Bytes: 180})
+		if i > 0 {
+			addGap(s, i, kind)
+		}
+	}
+	first, last := s.Chunks[0].At, s.Chunks[count-1].At
+	s.TTFT, s.FirstAnswer, s.LongestGap = view.Some(first), view.Some(first), view.Some(slices.Max(s.Gaps))
+	s.Wait = view.Wait{Network: view.Some(12 * ms), Prefill: view.Some(200 * ms), Server: view.Some(first - 212*ms)}
+	if s.Elapsed = last + 3*ms; number < 11 {
+		s.Outcome, s.Finish, s.Tail, s.Total, s.Rate = event.OK, "stop", view.Some(3*ms), view.Some(s.Elapsed), view.Some(50.0)
+		s.PromptTokens, s.OutputTokens = view.Some(310), view.Some(count)
+	} else if kind == "stalling" {
+		s.Elapsed = last + 1300*ms
+		s.Stalls = []view.Stall{{At: last, Duration: 1300 * ms, After: count - 1, Open: true, Cause: view.Unknown, Evidence: "the path answers in 12ms"}}
+	}
+	return s
+}
+
+func addGap(s *view.Stream, i int, kind string) {
+	from := s.Chunks[i-1].At
+	stall := view.Stall{At: from, Duration: s.Chunks[i].At - from, After: i - 1, Cause: view.Provider, Evidence: "little piled up, so generation itself paused"}
+	if kind == "buffered" {
+		stall.Cause, stall.Evidence = view.Buffering, "40 chunks then came at once, and the path answered in 12ms"
+	}
+	if s.Gaps = append(s.Gaps, stall.Duration); stall.Duration > 500*ms {
+		s.Stalls = append(s.Stalls, stall)
+	}
+}
+
+func (f *fixture) logStream(p *view.Pane, s *view.Stream) {
+	add := func(at time.Duration, e view.Entry) {
+		e.At, e.Wall, e.TargetID, e.Label, e.Stream, e.RequestID = s.Zero+at, s.Started.Add(at), p.ID, p.Label, s.ID, s.RequestID
+		f.log = append(f.log, e)
+	}
+	for _, stall := range s.Stalls {
+		add(stall.At, view.Entry{Kind: view.StallEntry, Stall: stall, Text: stall.Evidence})
+	}
+	if s.Outcome.Failed() {
+		add(s.Elapsed, view.Entry{Kind: view.ErrorEntry, Outcome: s.Outcome, Status: 429, Text: s.Error, Hint: s.Hint})
+	}
+}
+
+func summarize(values []time.Duration) (s durations, h view.Histogram) {
+	slices.Sort(values)
+	var sum time.Duration
+	for _, v := range values {
+		sum += v
+		h[view.Bin(v)]++
+	}
+	n := len(values)
+	return durations{N: n, Min: values[0], Mean: sum / time.Duration(n), P50: values[n/2], P95: values[n*95/100], P99: values[n*99/100], Max: values[n-1], CV: view.Some(0.31)}, h
+}
+
+func makeFigures(kind string, streams []*view.Stream) *view.Figures {
+	f := &view.Figures{Requests: 10, Verdict: view.Verdict(kind), StallsByCause: map[view.Cause]int{}, GapRatio: view.Some(1.2)}
+	var ttfts, gaps, longest, totals []time.Duration
+	for _, s := range streams {
+		if s.Outcome.Failed() {
+			f.Errors, f.LastError, f.LastHint = f.Errors+1, s.Error, s.Hint
+			continue
+		}
+		ttfts, gaps, longest, totals = append(ttfts, s.TTFT.V), append(gaps, s.Gaps...), append(longest, s.LongestGap.V), append(totals, s.Elapsed)
+		for _, stall := range s.Stalls {
+			f.Stalls++
+			f.StallsByCause[stall.Cause]++
+		}
+	}
+	f.TTFT, f.TTFTHistogram = summarize(ttfts)
+	f.Gap, f.GapHistogram = summarize(gaps)
+	f.LongestGap, _ = summarize(longest)
+	f.Total, _ = summarize(totals)
+	f.Tail, f.FirstAnswer = durations{N: 10, Mean: 3 * ms, P50: 3 * ms, P95: 3 * ms, P99: 3 * ms, Max: 3 * ms}, f.TTFT
+	f.Rate, f.CharsPerSecond, f.TokensPerChunk = view.Summary[float64]{N: 10, P50: 50}, view.Summary[float64]{N: 10, P50: 270}, view.Summary[float64]{N: 10, P50: 1}
+	f.Feel = view.Feel{Streams: 10, ReadingSpeed: 250, Buffer: view.Some(620 * ms), ReaderWait: 40 * ms}
+	switch kind {
+	case "steady":
+		f.Verdict, f.Reason = view.Smooth, "no stall in 10 requests"
+	case "stalling":
+		f.Reason = "stalled for 1.30s now"
+		f.Objectives = []view.Objective{{Text: "stalls=0", Judgement: view.Missed, Reason: "6 stalls"}, {Text: "errors<1%", Judgement: view.Met}}
+	case "buffered":
+		f.Reason = "output comes in bursts every 800ms"
+		f.Findings = []view.Finding{{ID: "buffering.timer", Evidence: "bursts come every 800ms", Advice: "turn off buffering in the proxy"}}
+	case "failing":
+		f.Reason = "6 of 10 requests failed"
+	}
+	return f
+}
+
+func (f *fixture) frame(q view.Query) *view.Frame {
+	f.queries = append(f.queries, q)
+	frame := &view.Frame{
+		Now: f.now, Newest: f.now, Window: time.Minute, Profile: view.Profiles[0], Panes: slices.Clone(f.panes), Log: f.log[max(len(f.log)-q.Log, 0):],
+		Spend: view.Spend{PromptTokens: 20_000, OutputTokens: 11_000}, TokensPerDay: view.Some[int64](4_200_000),
+	}
+	if q.At.OK {
+		frame.Now = q.At.V
+	}
+	frame.Wall = fixtureStart.Add(frame.Now)
+	if q.Winners {
+		frame.Winners = map[view.Contest]string{view.ShortestPauses: "steady"}
+	}
+	for i := range f.panes {
+		if f.panes[i].ID == q.Focus {
+			frame.Focus = makeFocus(&f.panes[i], q.Stream)
+		}
+	}
+	if f.edit != nil {
+		f.edit(frame)
+	}
+	return frame
+}
+
+func makeFocus(p *view.Pane, id uint64) *view.Focus {
+	focus := &view.Focus{TargetID: p.ID, Trend: make([]view.Slice, 2*len(p.Streams))}
+	for i, s := range p.Streams {
+		if s.ID == id || id == 0 && len(s.Chunks) > 0 {
+			focus.Stream, focus.Previous, focus.Next = s, 0, 0
+			if i > 0 {
+				focus.Previous = s.ID - 1
+			}
+			if i < len(p.Streams)-1 {
+				focus.Next = s.ID + 1
+			}
+		}
+		if len(s.Gaps) > 0 {
+			gaps, histogram := summarize(slices.Clone(s.Gaps))
+			focus.Trend[2*i] = view.Slice{TTFT: s.TTFT, GapP99: view.Some(gaps.P99), Rate: s.Rate, Gaps: histogram}
+		}
+	}
+	if focus.Stream == nil {
+		return focus
+	}
+	for i, label := range []string{"raw", "per 16 ms frame", "3 tokens or 80 ms", "batched at 500 ms", "steadily paced"} {
+		step := []time.Duration{1, 16 * ms, 60 * ms, 500 * ms, 20 * ms}[i]
+		paced := view.Paced{Pacing: view.Pacing{Label: label, Pauses: len(focus.Stream.Stalls), Longest: focus.Stream.LongestGap.V, Delay: step / 2}}
+		for _, c := range focus.Stream.Chunks {
+			paced.Shown = append(paced.Shown, c.At.Truncate(step)+step)
+		}
+		focus.Paced = append(focus.Paced, paced)
+	}
+	return focus
+}

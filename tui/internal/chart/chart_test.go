@@ -1,0 +1,118 @@
+package chart
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/tui/internal/grid"
+)
+
+const ms = time.Millisecond
+
+func picture(w, h int, draw func(grid.Area)) string {
+	var g grid.Grid
+	draw(g.Reset(w, h))
+	return strings.TrimSuffix(g.String(), "\n")
+}
+
+// stream has a chunk of so many characters at each time.
+func stream(n int, chunk func(i int) (at time.Duration, chars int)) *view.Stream {
+	s := &view.Stream{}
+	for i := range n {
+		at, chars := chunk(i)
+		s.Chunks, s.Elapsed = append(s.Chunks, view.Chunk{At: at, Chars: int32(chars)}), at
+		if i > 0 && at-s.Chunks[i-1].At > 500*ms {
+			s.Stalls = append(s.Stalls, view.Stall{At: s.Chunks[i-1].At, Duration: at - s.Chunks[i-1].At, After: i - 1})
+		}
+	}
+	return s
+}
+
+func strip(s *view.Stream, cell time.Duration) string {
+	return picture(60, 1, func(a grid.Area) { Strip(a, s, Timeline{Cell: cell}, time.Hour) })
+}
+
+func TestASteadyStreamIsFlatAtAnyZoomAndItsHeightIsItsRate(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, c := range []struct {
+		gap    time.Duration
+		tokens int
+		bar    string
+	}{{80 * ms, 1, "▁"}, {40 * ms, 1, "▂"}, {20 * ms, 1, "▃"}, {200 * ms, 10, "▃"}, {10 * ms, 1, "▄"}, {20 * ms, 8, "▆"}} {
+		s := stream(200, func(i int) (time.Duration, int) {
+			chars := 4 * c.tokens
+			if c.tokens == 1 {
+				chars = 1 + rng.IntN(9)
+			}
+			return 303*ms + time.Duration(i)*c.gap + time.Duration(rng.Int64N(int64(c.gap/5))), chars
+		})
+		for _, cell := range []time.Duration{7 * ms, 33 * ms, 50 * ms, 101 * ms, 640 * ms} {
+			got := strip(s, cell)
+			if bars := strings.TrimLeft(got, "·"); bars == "" || strings.Trim(bars, c.bar) != "" {
+				t.Errorf("%d tokens each %v, in cells of %v: %s, want all %s", c.tokens, c.gap, cell, got, c.bar)
+			}
+		}
+	}
+}
+
+func TestAPauseIsAHoleAndBufferingAHoleAndASpike(t *testing.T) {
+	made := func(i int) time.Duration { return 210*ms + time.Duration(i)*20*ms }
+	for want, arrive := range map[string]func(time.Duration) time.Duration{
+		"··▃▃▃▃▃▃▃▃━━1.02s━━━▃▃▃▃▃▃▃▃▃▃▃▃": func(at time.Duration) time.Duration { return at + min(at/time.Second, 1)*time.Second },
+		"··▃▃▃▃▃▃▃▃   ▃▃▃▃▃▃▃▃▃▃▃▃":        func(at time.Duration) time.Duration { return at + min(at/time.Second, 1)*300*ms },
+		"··▃▃▃▃▃▃▃▃━━1.02s━━━▆▃": func(at time.Duration) time.Duration {
+			if at > time.Second {
+				return max(at, 2010*ms)
+			}
+			return at
+		},
+	} {
+		if got := strip(stream(100, func(i int) (time.Duration, int) { return arrive(made(i)), 4 }), 100*ms); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestAStallShorterThanACellShows(t *testing.T) {
+	s := stream(400, func(i int) (time.Duration, int) { return time.Duration(i*20+i/200*600) * ms, 4 })
+	if got := strip(s, 3*time.Second); got != "▃━▃" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestARareSampleNeverRoundsToNothing(t *testing.T) {
+	var h view.Histogram
+	h[view.Bin(20*ms)], h[view.Bin(2*time.Second)], h[view.Bin(time.Hour)] = 1e9, 1, 1
+	if got := picture(8, 1, func(a grid.Area) { Histogram(a, &h, GapScale, 500*ms, grid.Bad) }); got != "  █  ┊▁▁" {
+		t.Errorf("got %q", got)
+	}
+	trend := []view.Slice{{Gaps: h}, {}}
+	if got := picture(2, 4, func(a grid.Area) { Heatmap(a, trend, 500*ms) }); got != "▓\n\n█\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRebinningKeepsEverySampleAndLeavesNoComb(t *testing.T) {
+	var h view.Histogram
+	for bin := range 4 * view.BinsPerDecade {
+		h[bin] = 10
+	}
+	for _, n := range []int{1, 17, 96, 150} {
+		for x, count := range GapScale.rebin(&h, n) {
+			if math.Abs(count-960/float64(n)) > 0.01 {
+				t.Fatalf("cell %d of %d holds %v", x, n, count)
+			}
+		}
+	}
+}
+
+func TestSparkSurvivesAnyNumber(t *testing.T) {
+	values := []view.Opt[float64]{view.Some(4.0), {}, view.Some(math.NaN()), view.Some(math.Inf(1)), view.Some(2.0)}
+	if got := picture(5, 1, func(a grid.Area) { Spark(a, values, grid.Flow) }); got != "█···▄" {
+		t.Errorf("got %q", got)
+	}
+}
