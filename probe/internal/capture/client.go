@@ -79,6 +79,13 @@ func (c *Client) Release(conn *Conn) {
 	c.idle = append(c.idle, conn)
 }
 
+// Discard takes a connection back, and closes it.
+func (c *Client) Discard(conn *Conn) {
+	conn.pinger.abandon()
+	conn.unwatch()
+	conn.close()
+}
+
 // CloseIdle closes the connections that are not lent.
 func (c *Client) CloseIdle() {
 	for conn := c.takeIdle(); conn != nil; conn = c.takeIdle() {

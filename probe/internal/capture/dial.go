@@ -18,6 +18,9 @@ import (
 	"github.com/tokbeat/tokbeat/probe/event"
 )
 
+// dialPatience covers DNS, TCP, a proxy and TLS together.
+const dialPatience = 30 * time.Second
+
 var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
 
 // Address is the host and port that a URL stands for.
@@ -39,6 +42,8 @@ func Refused(err error) bool {
 }
 
 func (c *Client) dial(ctx context.Context) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
 	began := time.Now()
 	var trace dialTrace
 	tcp, err := new(net.Dialer).DialContext(trace.attach(ctx), "tcp", Address(cmp.Or(c.config.Proxy, c.config.Origin)))
@@ -48,8 +53,12 @@ func (c *Client) dial(ctx context.Context) (*Conn, error) {
 	conn := &Conn{socket: newSocket(tcp.(*net.TCPConn), c.config.Epoch), origin: Address(c.config.Origin)}
 	conn.facts = event.Connection{Protocol: "HTTP/1.1", Clock: conn.socket.bestClock(), Proxy: c.config.Proxy != nil}
 	conn.facts.DNS, conn.facts.RoundTrip = trace.result()
-	defer context.AfterFunc(ctx, crash.Guarded(conn.close))()
-	if err := c.handshake(ctx, conn, began); err != nil {
+	unwatch := context.AfterFunc(ctx, crash.Guarded(conn.close))
+	err = c.handshake(ctx, conn, began)
+	if !unwatch() {
+		err = ctx.Err()
+	}
+	if err != nil {
 		conn.close()
 		return nil, err
 	}

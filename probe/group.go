@@ -1,0 +1,139 @@
+package probe
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/crash"
+)
+
+// group drives one target, or several that take turns. One goroutine owns the
+// state of all its members, and everything else reaches them as a message.
+type group struct {
+	session  *session
+	members  []*runner
+	finished chan *try
+	inFlight int
+
+	// turn is the member whose round it is, or nil between rounds.
+	turn *runner
+	// next is the index from which the next turn is sought.
+	next int
+	// idleSince is when the last round ended.
+	idleSince time.Duration
+	hadRound  bool
+
+	poked  chan struct{}
+	mu     sync.Mutex
+	orders []func()
+	over   bool
+}
+
+func newGroup(s *session) *group {
+	return &group{session: s, finished: make(chan *try), poked: make(chan struct{}, 1)}
+}
+
+// order has the group's goroutine do something.
+func (g *group) order(do func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.over {
+		g.orders = append(g.orders, do)
+	}
+	select {
+	case g.poked <- struct{}{}:
+	default:
+	}
+}
+
+func (g *group) takeOrders(last bool) []func() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	orders := g.orders
+	g.orders, g.over = nil, last
+	return orders
+}
+
+func (g *group) run(ctx context.Context) {
+	timer := time.NewTimer(never)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		for _, do := range g.takeOrders(false) {
+			do()
+		}
+		wake := g.dispatch(ctx, g.session.now())
+		if g.inFlight == 0 && !slices.ContainsFunc(g.members, (*runner).hasWork) {
+			break
+		}
+		timer.Reset(wake - max(g.session.now(), 0))
+		select {
+		case t := <-g.finished:
+			g.inFlight--
+			t.runner.settle(ctx, t)
+		case <-g.poked:
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	g.takeOrders(true)
+	for ; g.inFlight > 0; g.inFlight-- {
+		<-g.finished
+	}
+	for _, r := range g.members {
+		r.client.CloseIdle()
+	}
+}
+
+func (g *group) launch(ctx context.Context, t *try) {
+	g.inFlight++
+	crash.Go(func() {
+		t.runner.make(ctx, t)
+		g.finished <- t
+	})
+}
+
+// dispatch starts what is due, and says when more will be.
+func (g *group) dispatch(ctx context.Context, now time.Duration) time.Duration {
+	wake := never
+	for _, r := range g.members {
+		wake = min(wake, r.announce(now))
+		r.startRaces(ctx)
+	}
+	if len(g.members) == 1 {
+		return min(wake, g.members[0].dispatch(ctx, now))
+	}
+	for {
+		if r := g.turn; r != nil {
+			due := r.dispatch(ctx, now)
+			if g.inFlight > 0 || r.round > 0 && r.hasWork() && r.free(now) {
+				return min(wake, due)
+			}
+			g.turn, g.idleSince, g.hadRound = nil, now, true
+		}
+		if due := g.beginRound(now); g.turn == nil {
+			return min(wake, due)
+		}
+	}
+}
+
+// beginRound gives the turn to the next member that is free, once it has had its rest.
+func (g *group) beginRound(now time.Duration) time.Duration {
+	if g.inFlight > 0 {
+		return never
+	}
+	order := slices.Concat(g.members[g.next:], g.members[:g.next])
+	i := slices.IndexFunc(order, func(r *runner) bool { return r.hasWork() && r.urged })
+	if i < 0 {
+		if i = slices.IndexFunc(order, func(r *runner) bool { return r.hasWork() && r.free(now) }); i < 0 {
+			return never
+		}
+		if rest := order[i].target.Schedule.Interval; g.hadRound && now-g.idleSince < rest {
+			return after(g.idleSince, rest)
+		}
+	}
+	g.turn, g.next = order[i], (g.next+i+1)%len(g.members)
+	g.turn.beginRound(now)
+	return never
+}

@@ -1,0 +1,109 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// maxHeld bounds the events that wait to see whether a secret follows.
+const maxHeld = 32
+
+// Filter removes secrets from one stream's events.
+//
+// A secret may be split between chunks, so a chunk that ends in four bytes of
+// one waits for the next, and keeps its own time. To wait on fewer would delay
+// ordinary text, so the first three bytes of a split secret may pass.
+type Filter struct {
+	set  *Set
+	emit func(event.Event)
+	held []event.Event
+	// window is the end of the text that has passed, then that of the held chunks.
+	window []byte
+	passed int
+}
+
+// Filter returns a filter that hands clean events to emit.
+func (s *Set) Filter(emit func(event.Event)) *Filter { return &Filter{set: s, emit: emit} }
+
+// Emit takes the stream's next event. An end releases whatever is held.
+func (f *Filter) Emit(e event.Event) {
+	if e.Kind != event.KindChunk {
+		f.set.clean(&e)
+	}
+	text := len(e.Chunk.Reasoning)+len(e.Chunk.Text) > 0
+	if len(f.set.whole) == 0 || !text && len(f.held) == 0 {
+		f.emit(e)
+		return
+	}
+	f.held = append(f.held, e)
+	f.window = append(append(f.window, e.Chunk.Reasoning...), e.Chunk.Text...)
+	marks, end := f.set.find(f.window), len(f.window)
+	open := end >= shortest && f.set.has(f.window[end-shortest:]) && (marks == nil || !marks[end-1])
+	if !open || e.Kind == event.KindEnd || len(f.held) == maxHeld {
+		f.release(marks)
+	}
+}
+
+func (f *Filter) release(marks []bool) {
+	if marks != nil {
+		marks = marks[f.passed:]
+	}
+	for _, e := range f.held {
+		if marks != nil {
+			e.Chunk.Reasoning, marks = mask(e.Chunk.Reasoning, marks)
+			e.Chunk.Text, marks = mask(e.Chunk.Text, marks)
+		}
+		f.emit(e)
+	}
+	clear(f.held)
+	f.held, f.passed = f.held[:0], min(len(f.window), run)
+	f.window = append(f.window[:0], f.window[len(f.window)-f.passed:]...)
+}
+
+// mask keeps the text's length, and returns the marks that lie beyond it.
+func mask(text string, marks []bool) (string, []bool) {
+	masked := []byte(text)
+	for i := range masked {
+		if marks[i] {
+			masked[i] = '*'
+		}
+	}
+	return strings.ToValidUTF8(string(masked), "*"), marks[len(text):]
+}
+
+// clean works on copies, since the sender may still use a payload.
+func (s *Set) clean(e *event.Event) {
+	switch {
+	case e.Start != nil:
+		start := *e.Start
+		s.removeFrom(&start.Prompt)
+		e.Start = &start
+	case e.Response != nil:
+		response := *e.Response
+		s.removeFrom(&response.RequestID, &response.Encoding, &response.Server)
+		response.Route, response.RateLimits = s.cleanRoute(response.Route), slices.Clone(response.RateLimits)
+		for i := range response.RateLimits {
+			s.removeFrom(&response.RateLimits[i].Name)
+		}
+		e.Response = &response
+	case e.Route != nil:
+		e.Route = new(s.cleanRoute(*e.Route))
+	case e.End != nil:
+		end := *e.End
+		s.removeFrom(&end.Error, &end.Hint, &end.Finish)
+		e.End = &end
+	}
+}
+
+func (s *Set) cleanRoute(r event.Route) event.Route {
+	s.removeFrom(&r.Model, &r.Provider, &r.Deployment, &r.Fingerprint, &r.Region, &r.ResponseID)
+	return r
+}
+
+func (s *Set) removeFrom(texts ...*string) {
+	for _, text := range texts {
+		*text = s.Remove(*text)
+	}
+}

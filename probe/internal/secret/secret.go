@@ -1,0 +1,175 @@
+// Package secret removes credentials from what a server says, whether it
+// echoes them whole, in part, or a few characters at a time.
+package secret
+
+import (
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// A run of this many bytes of a secret is removed wherever it stands.
+	run = 8
+	// A shorter secret is removed where it stands as a word. One shorter than
+	// this cannot be told from ordinary text, and is left.
+	shortest = 4
+	redacted = "[redacted]"
+)
+
+var (
+	credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|passw|cookie|credential|signature|session|jwt`)
+	scheme         = regexp.MustCompile(`(?i)^(bearer|basic|token|key|api-key) +`)
+	// abridged is how providers quote a key that they reject: sk-ab***wxyz.
+	abridged = regexp.MustCompile(`([\w-]*)(?:\*{2,}|\.{3,}|…)([\w-]*)`)
+	// plainParameters are the APIs' own, and their values also occur in models' names.
+	plainParameters = []string{"alt", "api-version", "beta"}
+)
+
+// Set holds the secrets of one target. The zero value is empty. Once filled it
+// is safe for concurrent use.
+type Set struct {
+	whole   []string
+	queries []string
+	// pieces has each secret's runs, and its pieces of the shortest length.
+	pieces map[string]struct{}
+}
+
+// Add takes a secret, which may start with an authorization scheme.
+func (s *Set) Add(value string) {
+	value = scheme.ReplaceAllString(strings.TrimSpace(value), "")
+	for _, form := range []string{value, url.QueryEscape(value)} {
+		if len(form) < shortest || slices.Contains(s.whole, form) {
+			continue
+		}
+		if s.whole = append(s.whole, form); s.pieces == nil {
+			s.pieces = map[string]struct{}{}
+		}
+		for _, size := range []int{shortest, run} {
+			for i := size; i <= len(form); i++ {
+				s.pieces[form[i-size:i]] = struct{}{}
+			}
+		}
+	}
+}
+
+// AddHeader takes the values of the headers that are named like a credential, or of all.
+func (s *Set) AddHeader(header http.Header, all bool) {
+	for name, values := range header {
+		if all || credentialName.MatchString(name) {
+			for _, value := range values {
+				s.Add(value)
+			}
+		}
+	}
+}
+
+// AddURL takes a URL's password and query. The URL may be nil.
+func (s *Set) AddURL(u *url.URL) {
+	if u == nil {
+		return
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		if s.Add(password); password == "" {
+			s.Add(u.User.Username())
+		}
+		s.Add(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
+	}
+	if u.RawQuery == "" {
+		return
+	}
+	s.queries = append(s.queries, "?"+u.RawQuery)
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		name, value, named := strings.Cut(pair, "=")
+		if !named {
+			value = name
+		}
+		if slices.Contains(plainParameters, name) || value == "true" || value == "false" {
+			continue
+		}
+		plain, _ := url.QueryUnescape(value)
+		s.Add(value)
+		s.Add(plain)
+	}
+}
+
+// Remove returns the text without the secrets.
+func (s *Set) Remove(text string) string {
+	for _, query := range s.queries {
+		text = strings.ReplaceAll(text, query, "")
+	}
+	if len(s.whole) == 0 {
+		return text
+	}
+	text = abridged.ReplaceAllStringFunc(text, s.removeAbridged)
+	marks := s.find([]byte(text))
+	if marks == nil {
+		return text
+	}
+	var clean strings.Builder
+	for i, marked := range marks {
+		if !marked {
+			clean.WriteByte(text[i])
+		} else if i == 0 || !marks[i-1] {
+			clean.WriteString(redacted)
+		}
+	}
+	return strings.ToValidUTF8(clean.String(), "")
+}
+
+func (s *Set) removeAbridged(quote string) string {
+	ends := abridged.FindStringSubmatch(quote)
+	for _, secret := range s.whole {
+		if len(ends[1]) >= shortest && strings.HasPrefix(secret, ends[1]) || len(ends[2]) >= shortest-1 && strings.HasSuffix(secret, ends[2]) {
+			return redacted
+		}
+	}
+	return quote
+}
+
+func (s *Set) has(piece []byte) bool {
+	_, ok := s.pieces[string(piece)]
+	return ok
+}
+
+// find marks the bytes that belong to a secret. It returns nil if none does.
+func (s *Set) find(text []byte) (marks []bool) {
+	for i := 0; i+shortest <= len(text); i++ {
+		if !s.has(text[i : i+shortest]) {
+			continue
+		}
+		length := s.matchAt(text, i)
+		if length > 0 && marks == nil {
+			marks = make([]bool, len(text))
+		}
+		for j := range length {
+			marks[i+j] = true
+		}
+	}
+	return marks
+}
+
+func (s *Set) matchAt(text []byte, i int) (length int) {
+	if i+run <= len(text) && s.has(text[i:i+run]) {
+		return run
+	}
+	for _, secret := range s.whole {
+		end := i + len(secret)
+		if end <= len(text) && string(text[i:end]) == secret && !inWord(text, i-1) && !inWord(text, end) {
+			length = max(length, len(secret))
+		}
+	}
+	return length
+}
+
+func inWord(text []byte, i int) bool {
+	if i < 0 || i >= len(text) {
+		return false
+	}
+	letter := text[i] | 0x20
+	return 'a' <= letter && letter <= 'z' || '0' <= text[i] && text[i] <= '9'
+}

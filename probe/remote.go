@@ -1,0 +1,94 @@
+package probe
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/textfile"
+	"github.com/tokbeat/tokbeat/probe/internal/capture"
+)
+
+const maxPEMMiB = 16
+
+// remote is a server and the way to it.
+type remote struct {
+	origin    *url.URL
+	proxy     *url.URL
+	tls       *tls.Config
+	client    *capture.Client
+	pathCheck bool
+}
+
+func newRemote(u *url.URL, transport Transport, epoch time.Time) (*remote, error) {
+	r := &remote{origin: &url.URL{Scheme: u.Scheme, Host: u.Host}, pathCheck: !transport.NoPathCheck}
+	var err error
+	if r.proxy, err = capture.ProxyFor(r.origin); err != nil {
+		return nil, err
+	}
+	r.tls = &tls.Config{InsecureSkipVerify: transport.Insecure}
+	if r.tls.RootCAs, err = loadRoots(transport.CAFile); err != nil {
+		return nil, err
+	}
+	if r.tls.Certificates, err = loadIdentity(transport.ClientCertFile, transport.ClientKeyFile); err != nil {
+		return nil, err
+	}
+	r.client = capture.NewClient(capture.Config{
+		Origin: r.origin, Proxy: r.proxy, TLS: r.tls, HTTP1: transport.HTTP1, Fresh: transport.FreshConnection, Epoch: epoch,
+	})
+	return r, nil
+}
+
+// loadRoots returns nil, which means the system's, for no file.
+func loadRoots(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	const remedy = "give --ca a PEM file, which has a line -----BEGIN CERTIFICATE-----"
+	pem, err := textfile.Read(file, maxPEMMiB)
+	if err != nil {
+		return nil, hint.Add(err, remedy)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, hint.Add(fmt.Errorf("%s holds no certificate", file), remedy)
+	}
+	return roots, nil
+}
+
+// loadIdentity looks for the key in the certificate's file if it has none of its own.
+func loadIdentity(certFile, keyFile string) ([]tls.Certificate, error) {
+	const remedy = "give --client-cert a PEM certificate, and --client-key its unencrypted PEM key"
+	if certFile == "" {
+		if keyFile != "" {
+			return nil, hint.Add(errors.New("a client key has no certificate"), remedy)
+		}
+		return nil, nil
+	}
+	cert, err := textfile.Read(certFile, maxPEMMiB)
+	if err != nil {
+		return nil, hint.Add(err, remedy)
+	}
+	key, err := textfile.Read(cmp.Or(keyFile, certFile), maxPEMMiB)
+	if err != nil {
+		return nil, hint.Add(err, remedy)
+	}
+	identity, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		return nil, hint.Add(fmt.Errorf("%s: %w", certFile, err), remedy)
+	}
+	return []tls.Certificate{identity}, nil
+}
+
+// bare is a URL as it may be shown: with no user, query or fragment.
+func bare(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+}

@@ -1,0 +1,104 @@
+package probe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/probe/internal/capture"
+	"github.com/tokbeat/tokbeat/probe/internal/secret"
+	"github.com/tokbeat/tokbeat/probe/internal/wire"
+)
+
+// service is the part of a target that never changes: whom to ask, and with what credentials.
+type service struct {
+	*remote
+	endpoint wire.Endpoint
+	header   http.Header
+	secrets  secret.Set
+	keyed    bool
+	keyEnv   string
+}
+
+func newService(t *Target, epoch time.Time) (*service, error) {
+	endpoint, err := wire.NewEndpoint(t.URL, t.API)
+	if err != nil {
+		return nil, err
+	}
+	u, err := url.Parse(strings.TrimSpace(t.URL))
+	if err != nil {
+		return nil, errors.New("the URL cannot be read")
+	}
+	key := strings.TrimSpace(t.Key)
+	s := &service{endpoint: endpoint, header: endpoint.Header(key, t.KeyHeader), keyed: key != "", keyEnv: t.KeyEnv}
+	if s.remote, err = newRemote(u, t.Transport, epoch); err != nil {
+		return nil, err
+	}
+	if err := s.addHeaders(t, u.User); err != nil {
+		return nil, err
+	}
+	s.secrets.Add(key)
+	s.secrets.AddHeader(t.Header, false)
+	s.secrets.AddHeader(t.SecretHeader, true)
+	s.secrets.AddURL(u)
+	s.secrets.AddURL(s.proxy)
+	return s, nil
+}
+
+func (s *service) addHeaders(t *Target, user *url.Userinfo) error {
+	s.header.Set("User-Agent", "tokbeat")
+	if s.header.Set("Accept-Encoding", "identity"); t.Transport.Gzip {
+		s.header.Set("Accept-Encoding", "gzip")
+	}
+	if user != nil && s.header.Get("Authorization") == "" {
+		s.header.Set("Authorization", capture.BasicAuth(user))
+	}
+	for _, given := range []http.Header{t.Header, t.SecretHeader} {
+		for name, values := range given {
+			s.header.Del(name)
+			for _, value := range values {
+				s.header.Add(name, strings.TrimSpace(value))
+			}
+		}
+	}
+	for name, values := range s.header {
+		if !httpguts.ValidHeaderFieldName(name) {
+			return hint.Add(errors.New("a header's name has a character that HTTP does not allow"), "write it like --header 'X-Name: value'")
+		}
+		if !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
+			return hint.Add(fmt.Errorf("the %s header has a line break or a control character", name), "check the value, or the variable that holds it")
+		}
+	}
+	return nil
+}
+
+func (s *service) request(method, address string, body []byte) (capture.Request, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return capture.Request{}, hint.Add(errors.New("the request's URL cannot be read"), "check the URL and --model")
+	}
+	u.User = nil
+	return capture.Request{Method: method, URL: u, Header: s.header, Body: body}, nil
+}
+
+// keyHint is the remedy for a status that is about credentials, or "".
+func (s *service) keyHint(status int) string {
+	switch {
+	case status != http.StatusUnauthorized && status != http.StatusForbidden:
+		return ""
+	case !s.keyed && s.keyEnv != "":
+		return "no key was sent: set " + s.keyEnv
+	case !s.keyed:
+		return "name the variable that holds the key with --key-env NAME"
+	case status == http.StatusForbidden:
+		return ""
+	}
+	return "check the key in " + cmp.Or(s.keyEnv, "the variable named by --key-env")
+}

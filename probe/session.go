@@ -1,0 +1,85 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/crash"
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/probe/internal/capture"
+)
+
+const (
+	defaultStall = 500 * time.Millisecond
+	// leastStall keeps path checks from becoming a load.
+	leastStall = 20 * time.Millisecond
+)
+
+// session is what all the streams of one Prober or Tap share.
+type session struct {
+	epoch   time.Time
+	emit    func(event.Event)
+	paths   *capture.Paths
+	streams atomic.Uint64
+	stall   atomic.Int64
+
+	mu sync.Mutex
+	// awake ends, and is replaced, when the host resumes from a suspend.
+	awake    context.Context
+	endAwake context.CancelFunc
+}
+
+func newSession(epoch time.Time, emit func(event.Event), stall time.Duration) *session {
+	if epoch.IsZero() {
+		epoch = time.Now()
+	}
+	if emit == nil {
+		emit = func(event.Event) {}
+	}
+	s := &session{epoch: epoch, emit: emit, paths: capture.NewPaths(epoch, emit)}
+	s.awake, s.endAwake = context.WithCancel(context.Background())
+	s.setStall(stall)
+	return s
+}
+
+func (s *session) now() time.Duration { return time.Since(s.epoch) }
+
+func (s *session) setStall(stall time.Duration) {
+	s.stall.Store(int64(max(cmp.Or(stall, defaultStall), leastStall)))
+}
+
+// checkAfter is the silence from which evidence on the path is gathered.
+func (s *session) checkAfter() time.Duration { return time.Duration(s.stall.Load() / 2) }
+
+func (s *session) notify(notice event.Notice) {
+	s.emit(event.Event{Kind: event.KindNotice, At: s.now(), Notice: &notice})
+}
+
+// run does the work under the watchdog, whose last tick is the last event.
+func (s *session) run(work func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	watchdog := capture.Watchdog{Epoch: s.epoch, Emit: s.emit, Resumed: s.resumed}
+	watching.Go(crash.Guarded(func() { watchdog.Run(ctx) }))
+	work()
+	s.paths.Close()
+	stop()
+	watching.Wait()
+}
+
+func (s *session) resumed() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endAwake()
+	s.awake, s.endAwake = context.WithCancel(context.Background())
+}
+
+// onResume arranges for react to be called if the host resumes from a suspend before stop.
+func (s *session) onResume(react func()) (stop func() bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return context.AfterFunc(s.awake, crash.Guarded(react))
+}

@@ -1,0 +1,232 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+	"github.com/tokbeat/tokbeat/probe/internal/capture"
+	"github.com/tokbeat/tokbeat/probe/internal/secret"
+	"github.com/tokbeat/tokbeat/probe/internal/wire"
+)
+
+const (
+	// linger is how long a probe reads on after a terminal event.
+	linger = 100 * time.Millisecond
+	// errorPatience is how long a probe waits for the body of an error.
+	errorPatience = 2 * time.Second
+	readSize      = 8 << 10
+)
+
+// streamOptions are the ways in which streams differ.
+type streamOptions struct {
+	api      wire.API
+	remote   *remote
+	secrets  *secret.Set
+	keepText bool
+	// tapped says that the request is an application's, and must not be cut short.
+	tapped bool
+	// idle and total are the timeouts, and maxChunks is where an overrun is cut off; 0 means none.
+	idle, total time.Duration
+	maxChunks   int
+	// answer, if not nil, gathers the text that a next turn carries.
+	answer *strings.Builder
+}
+
+// stream turns one request and its response into events, in one goroutine.
+type stream struct {
+	streamOptions
+	session *session
+	id      uint64
+	filter  *secret.Filter
+	watch   *watch
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	conn    *capture.Conn
+	// response is nil until the headers have come.
+	response *event.Response
+
+	chunks                      int
+	reasoningChars, outputChars int
+}
+
+// interruption is why this side ended a stream.
+type interruption struct{ end event.End }
+
+func (i *interruption) Error() string { return i.end.Error }
+
+var errSuspended = &interruption{event.End{Outcome: event.Cancelled, Error: "this host was suspended"}}
+
+// open emits a stream's start. The caller must end it, and then release it.
+func (s *session) open(ctx context.Context, at time.Duration, start event.Start, options streamOptions) *stream {
+	st := &stream{streamOptions: options, session: s, id: s.streams.Add(1), filter: options.secrets.Filter(s.emit)}
+	st.ctx, st.cancel = context.WithCancelCause(ctx)
+	st.watch = newWatch(st, at)
+	st.emit(event.Event{Kind: event.KindStart, At: at, Start: &start})
+	return st
+}
+
+func (s *stream) emit(e event.Event) {
+	e.Stream = s.id
+	s.filter.Emit(e)
+}
+
+// send takes the request as far as the response's headers.
+func (s *stream) send(request capture.Request, fresh bool) (*capture.Response, error) {
+	var err error
+	if s.conn, err = s.remote.client.Get(s.ctx, fresh); err != nil {
+		return nil, err
+	}
+	response, err := s.conn.RoundTrip(request, func(zero time.Duration, facts event.Connection) {
+		s.watch.sent(zero)
+		s.emit(event.Event{Kind: event.KindConnection, At: zero, Connection: &facts})
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.response = new(wire.ReadResponse(response.Status, response.Header, time.Now()))
+	s.emit(event.Event{Kind: event.KindResponse, At: response.FirstByte, Response: s.response})
+	return response, nil
+}
+
+// unanswered is the result of a send that failed.
+func (s *stream) unanswered(err error) wire.Result {
+	result := wire.Result{At: s.session.now()}
+	end, interrupted := s.interruption()
+	switch {
+	case interrupted && (s.conn != nil || end.Outcome != event.Timeout):
+		result.End = end
+	case interrupted:
+		result.End = s.remote.explain(context.DeadlineExceeded, s.secrets)
+	default:
+		result.End = s.remote.explain(err, s.secrets)
+		result.End.Discarded = errors.Is(err, capture.ErrStale)
+	}
+	return result
+}
+
+func (s *stream) interruption() (event.End, bool) {
+	if why, ok := errors.AsType[*interruption](context.Cause(s.ctx)); ok {
+		return why.end, true
+	}
+	return event.End{Outcome: event.Cancelled}, s.ctx.Err() != nil
+}
+
+// receive reads a response until it can be judged.
+func (s *stream) receive(response *capture.Response) wire.Result {
+	if response.Status/100 != 2 {
+		if !s.tapped {
+			s.conn.StopReadingIn(errorPatience)
+		}
+		failure := readFailure(response, s.secrets)
+		return wire.Result{At: s.conn.Arrived(), Failure: failure, End: statusEnd(response, failure, s.secrets)}
+	}
+	body, err := capture.Inflate(response.Body, response.Header.Get("Content-Encoding"))
+	if err != nil {
+		// A tapped application may well be able to read what it asked for.
+		return wire.Result{At: s.conn.Arrived(), End: event.End{
+			Outcome: event.BadResponse, Error: clip(err.Error(), s.secrets), Discarded: s.tapped,
+			Hint: "have the response sent uncompressed, or as gzip",
+		}}
+	}
+	return s.decode(body)
+}
+
+func (s *stream) decode(body io.Reader) wire.Result {
+	decoder := wire.NewDecoder(s.api, s.decoded, s.secrets.Remove)
+	err := s.feed(decoder, body)
+	settled := decoder.Done() || decoder.Finished()
+	result := decoder.Close(s.conn.Arrived())
+	result.End.Clock = s.conn.Clock()
+	end, interrupted := s.interruption()
+	switch {
+	case settled, errors.Is(err, io.EOF):
+		return result
+	case interrupted:
+	case errors.Is(err, capture.ErrMalformed):
+		end = event.End{Outcome: event.BadResponse, Error: clip(err.Error(), s.secrets), Hint: "look for a fault in a proxy before the server"}
+	case result.End.Outcome == event.Truncated:
+		result.End.Error += ": " + brief(err)
+		return result
+	default:
+		return result
+	}
+	result.End.Outcome, result.End.Error, result.End.Hint = end.Outcome, end.Error, end.Hint
+	return result
+}
+
+func (s *stream) feed(decoder *wire.Decoder, body io.Reader) error {
+	buffer := make([]byte, readSize)
+	for lingering := false; ; {
+		n, err := body.Read(buffer)
+		if n > 0 {
+			decoder.Feed(buffer[:n], s.conn.Arrived())
+		}
+		switch {
+		case err != nil, decoder.Refused(), decoder.Done() && s.tapped:
+			return err
+		case decoder.Done() && !lingering:
+			lingering = true
+			s.watch.stop()
+			s.conn.StopReadingIn(linger)
+		case s.maxChunks > 0 && s.chunks > s.maxChunks:
+			s.cancel(&interruption{event.End{
+				Outcome: event.Overrun, Error: fmt.Sprintf("cut off after %d chunks, far past the token cap", s.chunks),
+				Hint: "the server ignores the cap: send it in the server's own field with --body",
+			}})
+			return s.ctx.Err()
+		}
+	}
+}
+
+// decoded is on the path of every chunk: it takes no lock and sets no timer unless a silence has just ended.
+func (s *stream) decoded(e event.Event) {
+	if e.Kind != event.KindChunk {
+		s.emit(e)
+		return
+	}
+	s.chunks++
+	if s.outputChars += e.Chunk.Chars; e.Chunk.Kind == event.Reasoning {
+		s.reasoningChars += e.Chunk.Chars
+	}
+	if s.answer != nil && e.Chunk.Kind != event.ToolCall {
+		s.answer.WriteString(e.Chunk.Text)
+	}
+	if !s.keepText {
+		e.Chunk.Reasoning, e.Chunk.Text = "", ""
+	}
+	s.emit(e)
+	if s.watch.chunk(e.At) {
+		if counters, ok := s.conn.Counters(); ok {
+			s.emit(event.Event{Kind: event.KindPath, At: e.At, Path: counters})
+		}
+	}
+}
+
+func (s *stream) end(result wire.Result) {
+	s.watch.stop()
+	s.emit(event.Event{Kind: event.KindEnd, At: result.At, End: &result.End})
+}
+
+// release gives the connection back.
+func (s *stream) release() {
+	s.watch.stop()
+	if s.conn != nil {
+		s.remote.client.Release(s.conn)
+	}
+	s.cancel(nil)
+}
+
+func readFailure(response *capture.Response, secrets *secret.Set) wire.Failure {
+	body, err := capture.Inflate(response.Body, response.Header.Get("Content-Encoding"))
+	if err != nil {
+		return wire.Failure{}
+	}
+	// As much as came is of use, however it ended.
+	text, _ := io.ReadAll(io.LimitReader(body, wire.MaxErrorBody))
+	return wire.ReadFailure(text, secrets.Remove)
+}
