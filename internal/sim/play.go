@@ -124,7 +124,7 @@ func (p *player) end() bool {
 		return p.sendWhole()
 	case p.ending == failed:
 		a.fail(&p.reply, p.message)
-	default:
+	case p.ending == finished:
 		p.closeBlock()
 		a.finish(&p.reply)
 	}
