@@ -88,3 +88,18 @@ func FuzzScrub(f *testing.F) {
 		}
 	})
 }
+
+func TestNamesMadeOfURLs(t *testing.T) {
+	var m Masker
+	for _, c := range [][3]string{
+		{"llm.acme.com:8443/team-a", "https://llm.acme.com:8443/team-a/v1", "host-1:8443/path-1"},
+		{"llm.acme.com:8443/team-ab#2", "https://llm.acme.com:8443/team-ab/v1", "host-1:8443/path-2#2"},
+		{"[fd00::7]:80/team-a", "http://[fd00::7]:80/team-a", "host-2:80/path-1"},
+		{"[fd00::7]:81", "http://[fd00::7]:81/v1", "[host-2]:81"},
+	} {
+		m.Learn(view.Target{Target: event.Target{Name: c[0], Endpoint: c[1]}})
+		if got := m.Stream(&view.Stream{TargetID: c[0]}).TargetID; got != c[2] {
+			t.Errorf("%s gives %s, want %s", c[0], got, c[2])
+		}
+	}
+}

@@ -86,7 +86,7 @@ var definitions = []string{
 }
 
 func (t ticket) section(s *section) {
-	t.line("\n## %s\n\n**Verdict:** %s\n", s.Title, join(": ", string(s.Verdict), s.Reason))
+	t.line("\n## %s\n\n**Verdict:** %s\n", s.Title, join(", ", string(s.Verdict), s.Reason))
 	for _, f := range s.Facts {
 		t.line("- **%s:** %s", strings.ToUpper(f.Name[:1])+f.Name[1:], f.Text)
 	}

@@ -89,18 +89,25 @@ func tally[K ~string](counts map[K]int) string {
 	return c.String()
 }
 
+func total[K ~string](n int, counts map[K]int) string {
+	if parts := tally(counts); parts != "" {
+		return fmt.Sprintf("%d (%s)", n, parts)
+	}
+	return strconv.Itoa(n)
+}
+
 func requests(f *view.Figures) string {
 	var c clauses
 	c.add(f.BufferedStreams > 0, "%d came all at once and so without a rate", f.BufferedStreams)
 	c.add(f.Late > 0, "%d sent late by this client", f.Late)
-	return join("; ", join(": ", strconv.Itoa(f.Requests), tally(f.Outcomes)), c.String())
+	return join("; ", total(f.Requests, f.Outcomes), c.String())
 }
 
 func stalls(f *view.Figures) string {
 	if f.TTFT.N == 0 && f.Stalls == 0 {
 		return ""
 	}
-	parts := clauses{join(": ", strconv.Itoa(f.Stalls), tally(f.StallsByCause))}
+	parts := clauses{total(f.Stalls, f.StallsByCause)}
 	excused := tally(f.Excused)
 	parts.add(excused != "", "not counted: %s", excused)
 	return strings.Join(parts, "; ")

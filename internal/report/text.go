@@ -104,7 +104,7 @@ func (p *page) section(s *section, profile view.Profile) {
 	}
 	if s.Measures != nil {
 		p.blank()
-		p.table(p.trimmed(s.Measures, "min"))
+		p.table(p.trimmed(s.Measures, "min", "mean"))
 	}
 	p.histogram("TTFT", &s.TTFTHistogram, profile.SlowStart, "slow start")
 	p.histogram("Gaps", &s.GapHistogram, profile.Stall, "stall")
@@ -176,5 +176,5 @@ func (p *page) requests(list *table, targets int, sameDay bool) {
 	if targets == 1 {
 		short = short.without("target")
 	}
-	p.table(p.trimmed(short, "request id", "tokens", "total", "#"))
+	p.table(p.trimmed(short, "request id", "tokens", "total", "#", "tok/s"))
 }
