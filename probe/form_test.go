@@ -1,0 +1,121 @@
+package probe
+
+import (
+	"io"
+	"math"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// picky serves only under /v1, and rejects two fields.
+func picky(w http.ResponseWriter, r *http.Request) {
+	switch body := string(must(io.ReadAll(r.Body))); {
+	case !strings.HasPrefix(r.URL.Path, "/gw/v1/"):
+		http.NotFound(w, r)
+	case r.Method == http.MethodGet:
+		flush(w, `{"data":[{"id":"only"}]}`)
+	case strings.Contains(body, "stream_options"):
+		fails(422, `{"message":"Extra inputs are not permitted: stream_options"}`)(w, r)
+	case strings.Contains(body, `"max_tokens"`):
+		fails(400, `{"error":{"message":"Unsupported parameter: 'max_tokens'"}}`)(w, r)
+	default:
+		answers(w, r)
+	}
+}
+
+func TestAdapting(t *testing.T) {
+	t.Parallel()
+	s := serve(t, picky)
+	target := Target{Name: "t", URL: s.URL + "/gw", Model: "m"}
+	equal(t, "without leave", runFor(t, 2, target).outcomes(), "http_error")
+	target.Dialect.Adapt = true
+	equal(t, "outcomes", runFor(t, 2, target).outcomes(), "http_error- http_error- http_error- ok ok")
+
+	target.Model, target.Schedule.Concurrency = "", 3
+	j := runFor(t, 3, target)
+	equal(t, "successes", strings.Count(j.outcomes(), "ok"), 3)
+	equal(t, "notices", len(j.of(event.KindNotice)), 3)
+	contains(t, j.notices(), "/gw/v1/chat/completions", "stream_options", "now goes as max_completion_tokens")
+	equal(t, "model", j.of(event.KindTarget)[1].Target.Model, "only")
+}
+
+func TestAdaptsOnlyOnce(t *testing.T) {
+	t.Parallel()
+	target := serve(t, fails(400, `{"error":"unsupported: max_tokens, max_completion_tokens"}`)).target()
+	target.Dialect.Adapt = true
+	equal(t, "outcomes", runFor(t, 5, target).outcomes(), "http_error- http_error")
+}
+
+func TestCapRisesForReasoning(t *testing.T) {
+	t.Parallel()
+	const capped = "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"length\"}]}\n\ndata: [DONE]\n\n"
+	for name, c := range map[string]struct {
+		output    string
+		set, want int
+	}{
+		"shown":  {delta("reasoning", "hmm"), 0, 2000},
+		"hidden": {"", 0, 2000},
+		"chosen": {delta("reasoning", "hmm"), 200, 200},
+		"answer": {say("a long answer"), 0, 200},
+	} {
+		target := serve(t, streams(c.output, capped)).target()
+		target.Workload.MaxTokens = c.set
+		j := runFor(t, 2, target)
+		equal(t, name, j.of(event.KindStart)[1].Start.MaxTokens, c.want)
+		equal(t, name+" announced", strings.Contains(j.notices(), "now 2000"), c.want == 2000)
+	}
+}
+
+func TestModels(t *testing.T) {
+	t.Parallel()
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			flush(w, `{"data":[{"id":"llama-3"},{"id":"qwen-2"}]}`)
+		} else {
+			fails(404, `{"error":"no such model"}`)(w, r)
+		}
+	})
+	target, other := s.target(), serve(t, answers).target()
+	equal(t, "list", strings.Join(must(Models(t.Context(), target)), " "), "llama-3 qwen-2")
+	target.Model = "lama-3"
+	contains(t, runFor(t, 1, target).json(), "did you mean --model llama-3?")
+	target.Model, other.Name = "", "other"
+	j := runFor(t, 2, target, other)
+	contains(t, j.json(), "choose with --model: llama-3, qwen-2", `"stopped"`)
+	equal(t, "streams", len(j.of(event.KindEnd))*10+strings.Count(j.outcomes(), "ok"), 32)
+
+	_, err := Models(t.Context(), serve(t, fails(401, "")).target())
+	contains(t, err.Error()+hint.Of(err), "listing the models: HTTP 401", "--key-env")
+}
+
+func TestNewRefuses(t *testing.T) {
+	t.Parallel()
+	for want, change := range map[string]func(*Target){
+		"not an http":          func(t *Target) { t.URL = "ftp://u:" + key + "@host.test" },
+		"no name":              func(t *Target) { t.Name = "" },
+		"two targets":          func(t *Target) { t.Name = "first" },
+		"unknown":              func(t *Target) { t.API = "chta" },
+		"line break":           func(t *Target) { t.Key = key + "\nX: y" },
+		"header's name":        func(t *Target) { t.Header = http.Header{"a b": {"c"}} },
+		"--interval cannot":    func(t *Target) { t.Schedule.Interval = -1 },
+		"rate cannot":          func(t *Target) { t.Schedule.RequestRate = math.NaN() },
+		"10001 streams":        func(t *Target) { t.Schedule.Concurrency = maxStreams },
+		"holds no certificate": func(t *Target) { t.Transport.CAFile = "form_test.go" },
+		"missing.txt":          func(t *Target) { t.Workload.PromptsFile = "missing.txt" },
+		"has no certificate":   func(t *Target) { t.Transport.ClientKeyFile = "key.pem" },
+		"JSON":                 func(t *Target) { t.Body = []byte("[") },
+	} {
+		target := Target{Name: "t", URL: "http://host.test"}
+		change(&target)
+		_, err := New(Options{Targets: []Target{{Name: "first", URL: "http://host.test"}, target}})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), key) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	_, err := New(Options{Targets: make([]Target, maxTargets+1)})
+	contains(t, err.Error(), "limit of 256")
+}

@@ -1,0 +1,228 @@
+package probe
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const (
+	ms   = time.Millisecond
+	key  = "sk-test-Zq81Lm40Xv27Rb95Tn63"
+	done = "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func delta(field, text string) string {
+	return fmt.Sprintf("data: {\"choices\":[{\"delta\":{%q:%s}}]}\n\n", field, must(json.Marshal(text)))
+}
+
+func say(text string) string { return delta("content", text) }
+
+func usage(prompt, output int) string {
+	return fmt.Sprintf("data: {\"choices\":[],\"usage\":{\"prompt_tokens\":%d,\"completion_tokens\":%d}}\n\n", prompt, output)
+}
+
+func flush(w http.ResponseWriter, pieces ...string) {
+	for _, piece := range pieces {
+		_, _ = io.WriteString(w, piece)
+		w.(http.Flusher).Flush()
+	}
+}
+
+func streams(pieces ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { flush(w, pieces...) }
+}
+
+func hangs(pieces ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		flush(w, pieces...)
+		<-r.Context().Done()
+	}
+}
+
+func fails(status int, body string, header ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		for pair := range slices.Chunk(header, 2) {
+			w.Header().Set(pair[0], pair[1])
+		}
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}
+}
+
+var answers = streams(say("a"), say("b"), done)
+
+// served is a request as the server saw it.
+type served struct {
+	*http.Request
+	at   time.Time
+	body string
+}
+
+type server struct {
+	*httptest.Server
+	mu   sync.Mutex
+	seen []served
+}
+
+// newServer uses the handlers in turn, and the last for ever.
+func newServer(t testing.TB, handlers ...http.HandlerFunc) *server {
+	s := &server{}
+	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
+		s.mu.Lock()
+		turn := min(len(s.seen), len(handlers)-1)
+		s.seen = append(s.seen, served{r, time.Now(), string(body)})
+		s.mu.Unlock()
+		handlers[turn](w, r)
+	}))
+	s.Config.ErrorLog = log.New(io.Discard, "", 0)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func serve(t testing.TB, handlers ...http.HandlerFunc) *server {
+	s := newServer(t, handlers...)
+	s.Start()
+	return s
+}
+
+func serveHTTP2(t testing.TB, handlers ...http.HandlerFunc) *server {
+	s := newServer(t, handlers...)
+	s.EnableHTTP2 = true
+	s.StartTLS()
+	return s
+}
+
+func (s *server) requests() []served {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.seen)
+}
+
+func (s *server) target() Target {
+	return Target{Name: "t", URL: s.URL + "/v1", Model: "m", Transport: Transport{Insecure: true}}
+}
+
+// journal gathers events.
+type journal struct {
+	mu     sync.Mutex
+	events []event.Event
+}
+
+func (j *journal) emit(e event.Event) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.events = append(j.events, e)
+}
+
+func (j *journal) of(kinds ...event.Kind) []event.Event {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(j.events), func(e event.Event) bool { return len(kinds) > 0 && !slices.Contains(kinds, e.Kind) })
+}
+
+func (j *journal) until(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for began := time.Now(); !holds(); time.Sleep(ms) {
+		if time.Since(began) > 30*time.Second {
+			t.Fatalf("waited in vain for %s:\n%s", what, j.json())
+		}
+	}
+}
+
+func (j *journal) await(t testing.TB, kind event.Kind, n int) []event.Event {
+	t.Helper()
+	j.until(t, fmt.Sprint(n, " of ", kind), func() bool { return len(j.of(kind)) >= n })
+	return j.of(kind)
+}
+
+func (j *journal) json() string { return string(must(json.Marshal(j.of()))) }
+
+// outcomes marks a discarded try with a dash.
+func (j *journal) outcomes() string {
+	var list []string
+	for _, e := range j.of(event.KindEnd) {
+		if list = append(list, string(e.End.Outcome)); e.End.Discarded {
+			list[len(list)-1] += "-"
+		}
+	}
+	return strings.Join(list, " ")
+}
+
+func (j *journal) text() (text string) {
+	for _, e := range j.of(event.KindChunk) {
+		text += e.Chunk.Reasoning + e.Chunk.Text
+	}
+	return text
+}
+
+func (j *journal) notices() (text string) {
+	for _, e := range j.of(event.KindNotice) {
+		text += fmt.Sprintf("[%s] %s\n", e.Notice.State, e.Notice.Text)
+	}
+	return text
+}
+
+// runFor makes a bounded run of n requests.
+func runFor(t testing.TB, n int, targets ...Target) *journal {
+	j := &journal{}
+	must(New(Options{Targets: targets, Emit: j.emit, Requests: n, Bounded: true})).Run(t.Context())
+	return j
+}
+
+// background runs until stop, or the end of the test.
+func background(t testing.TB, run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	t.Cleanup(stop)
+	return stop
+}
+
+func live(t testing.TB, options Options) (p *Prober, j *journal, stop func()) {
+	j = &journal{}
+	options.Emit = j.emit
+	p = must(New(options))
+	return p, j, background(t, p.Run)
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func contains(t testing.TB, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(got, part) {
+			t.Errorf("no %q in %q", part, got)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package secret
+
+import (
+	"flag"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const key = "sk-Zq81Lm40Xv27Rb95Tn63"
+
+func TestRemove(t *testing.T) {
+	var s Set
+	s.AddHeader(http.Header{"Authorization": {"Bearer " + key}, "X-Api-Key": {"test"}, "X-Route": {"frankfurt-1"}}, false)
+	s.AddURL(&url.URL{User: url.UserPassword("me", "p@ss word"), RawQuery: "api-version=2024-10-21&n=1&sig=a%2Fb%2Fc"})
+	for text, want := range map[string]string{
+		"Bearer " + key + "!":                             "Bearer [redacted]!",
+		"begins sk-Zq81Lm, ends":                          "begins [redacted], ends",
+		"key sk-Zq****Tn63. ****Tn63":                     "key [redacted]. [redacted]",
+		"the latest test":                                 "the latest [redacted]",
+		"p@ss word, p%40ss+word":                          "[redacted], [redacted]",
+		"Basic bWU6cEBzcyB3b3Jk":                          "Basic [redacted]",
+		"signed a/b/c":                                    "signed [redacted]",
+		"frankfurt-1 m-2024-10-21 ...":                    "frankfurt-1 m-2024-10-21 ...",
+		"no /v1?api-version=2024-10-21&n=1&sig=a%2Fb%2Fc": "no /v1",
+	} {
+		if got := s.Remove(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestASplitSecretIsMasked(t *testing.T) {
+	_ = flag.Set("rapid.seed", "1")
+	var s Set
+	s.Add(key)
+	rapid.Check(t, func(t *rapid.T) {
+		from := rapid.IntRange(0, len(key)-run).Draw(t, "from")
+		part := key[from:rapid.IntRange(from+run, len(key)).Draw(t, "to")]
+		var got string
+		var sent, seen time.Duration
+		f := s.Filter(func(e event.Event) {
+			if seen++; e.At != seen {
+				t.Fatalf("event %d came as number %d", e.At, seen)
+			}
+			got += e.Chunk.Text
+		})
+		for rest := "it is " + part + " or sk-Zq"; rest != ""; {
+			n := rapid.IntRange(1, min(len(rest), 12)).Draw(t, "n")
+			sent++
+			f.Emit(event.Event{Kind: event.KindChunk, At: sent, Chunk: event.Chunk{Text: rest[:n]}})
+			rest = rest[n:]
+		}
+		f.Emit(event.Event{Kind: event.KindEnd, At: sent + 1, End: &event.End{}})
+		if !strings.HasPrefix(got, "it is ") || got[len("it is ")+3:] != strings.Repeat("*", len(part)-3)+" or sk-Zq" {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func TestOrdinaryTextDoesNotWait(t *testing.T) {
+	var s Set
+	s.Add(key)
+	passed := 0
+	f := s.Filter(func(event.Event) { passed++ })
+	for i, text := range []string{"it", " asks", " a", " task", "-", "force"} {
+		if f.Emit(event.Event{Kind: event.KindChunk, Chunk: event.Chunk{Text: text}}); passed != i+1 {
+			t.Fatalf("%q was held", text)
+		}
+	}
+}

@@ -1,0 +1,196 @@
+package probe
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+func TestExactlyTheRequestsAsked(t *testing.T) {
+	t.Parallel()
+	s := serve(t, answers)
+	target := s.target()
+	target.Schedule, target.Workload = Schedule{Concurrency: 4, Warmup: 2}, Workload{CacheHit: true}
+	j := runFor(t, 9, target)
+	roles := map[event.Role]int{}
+	for _, e := range j.of(event.KindStart) {
+		roles[e.Start.Role]++
+		equal(t, "scheduled", e.Start.Scheduled, e.At)
+	}
+	equal(t, "roles", fmt.Sprint(roles, len(s.requests())), "map[measure:9 prime:1 warmup:2] 12")
+	bounds := j.of(event.KindStart, event.KindEnd)
+	equal(t, "priming ends first", bounds[0].Start.Role == event.Prime && bounds[1].Kind == event.KindEnd, true)
+}
+
+func TestTurnsCarryTheAnswerAndRest(t *testing.T) {
+	t.Parallel()
+	s := serve(t, streams(say("a real answer"), done))
+	target := s.target()
+	target.Workload.Turns, target.Schedule.Interval = 2, 30*ms
+	j := &journal{}
+	must(New(Options{Targets: []Target{target}, Emit: j.emit, Requests: 3, NoText: true})).Run(t.Context())
+	starts, ends := j.of(event.KindStart), j.of(event.KindEnd)
+	for i, turn := range []int{1, 2, 1} {
+		equal(t, "turn", starts[i].Start.Turn, turn)
+		equal(t, "carried", strings.Contains(s.requests()[i].body, "a real answer"), turn == 2)
+		equal(t, "rested", i == 0 || starts[i].At-ends[i-1].At >= 30*ms, true)
+	}
+}
+
+func TestLateArrivalsKeepTheirSchedule(t *testing.T) {
+	t.Parallel()
+	target := serve(t, func(w http.ResponseWriter, r *http.Request) { time.Sleep(20 * ms); answers(w, r) }).target()
+	target.Schedule = Schedule{RequestRate: 10_000, Concurrency: 1}
+	starts := runFor(t, 5, target).of(event.KindStart)
+	if last := starts[4]; last.Start.Scheduled-starts[0].Start.Scheduled > 5*ms || last.At-last.Start.Scheduled < 75*ms {
+		t.Errorf("the last was due at %v and sent at %v", last.Start.Scheduled, last.At)
+	}
+}
+
+func TestArrivalsHaveTheRate(t *testing.T) {
+	t.Parallel()
+	target := serve(t, answers).target()
+	target.Schedule = Schedule{RequestRate: 2000, Concurrency: 1}
+	starts := runFor(t, 401, target).of(event.KindStart)
+	// 400 intervals of mean 0.5 ms sum to 200 ms, with a standard deviation of 10.
+	if span := starts[400].Start.Scheduled - starts[0].Start.Scheduled; span < 160*ms || span > 240*ms {
+		t.Errorf("got %v", span)
+	}
+}
+
+func variant(s *server, concurrency int) Target {
+	target := s.target()
+	target.Variant, target.Schedule.Concurrency = []event.Setting{{Key: "c", Value: fmt.Sprint(concurrency)}}, concurrency
+	return target
+}
+
+func TestVariantsTakeTurns(t *testing.T) {
+	t.Parallel()
+	s := serve(t, answers)
+	one, two := variant(s, 1), variant(s, 2)
+	two.Schedule.Interval = 30 * ms
+	var order string
+	var lastEnd time.Duration
+	open, prompts := map[uint64]string{}, map[string]map[string]bool{"t c=1": {}, "t c=2": {}}
+	for _, e := range runFor(t, 4, one, two).of(event.KindStart, event.KindEnd) {
+		if e.Kind == event.KindEnd {
+			delete(open, e.Stream)
+			lastEnd = e.At
+			continue
+		}
+		id := e.Start.Target
+		for _, other := range open {
+			equal(t, "in flight together", other, id)
+		}
+		equal(t, "rested", id == "t c=1" || order[len(order)-1] == '2' || e.At-lastEnd >= 30*ms, true)
+		open[e.Stream], prompts[id][e.Start.PromptHash], order = id, true, order+id[4:]
+	}
+	equal(t, "order", order, "12212211")
+	equal(t, "prompts", fmt.Sprint(prompts["t c=1"]), fmt.Sprint(prompts["t c=2"]))
+}
+
+func TestAStoppedTargetLeavesTheOthersTheirTurns(t *testing.T) {
+	t.Parallel()
+	bad, good := serve(t, fails(401, "")).target(), serve(t, answers).target()
+	good.Name, good.Schedule.RequestRate = "good", 1000
+	j := &journal{}
+	must(New(Options{Targets: []Target{bad, good}, Emit: j.emit, Requests: 3, Bounded: true, TakeTurns: true})).Run(t.Context())
+	equal(t, "outcomes", j.outcomes(), "http_error ok ok ok")
+	contains(t, j.notices(), "[stopped] HTTP 401")
+}
+
+func TestWaits(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		failure http.HandlerFunc
+		wait    time.Duration
+	}{
+		"as told":      {fails(429, "", "Retry-After", "0.7"), 700 * ms},
+		"backing off":  {fails(503, ""), 500 * ms},
+		"within a 200": {streams("data: {\"error\":{\"type\":\"overloaded_error\"}}\n\n"), 500 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The last failure asks for a wait that would time the test out.
+			s := serve(t, c.failure, fails(429, "", "Retry-After", "590"))
+			j := runFor(t, 2, s.target())
+			if seen := s.requests(); len(seen) != 2 || seen[1].at.Sub(seen[0].at) < c.wait {
+				t.Errorf("%d requests, too soon", len(seen))
+			}
+			contains(t, j.notices(), "[backing_off]", "[running]")
+		})
+	}
+}
+
+func TestLiveMistakeWaitsAMinuteUnlessUrged(t *testing.T) {
+	t.Parallel()
+	p, j, _ := live(t, Options{Targets: []Target{serve(t, fails(403, ""), answers).target()}, Requests: 3})
+	if notice := j.await(t, event.KindNotice, 1)[0]; notice.Notice.Until-j.of(event.KindEnd)[0].At < time.Minute {
+		t.Errorf("got %+v", notice.Notice)
+	}
+	p.ProbeNow("t")
+	j.await(t, event.KindEnd, 3)
+	equal(t, "outcomes", j.outcomes(), "http_error ok ok")
+}
+
+func TestBudget(t *testing.T) {
+	t.Parallel()
+	s := serve(t, streams(say("a"), usage(900, 100), done))
+	target := s.target()
+	target.Schedule.Budget = 2500
+	j := runFor(t, 20, target)
+	equal(t, "outcomes", j.outcomes(), "ok ok ok")
+	contains(t, j.notices(), "[stopped] the budget of 2.5k tokens")
+
+	p, j, _ := live(t, Options{Targets: []Target{target}})
+	j.await(t, event.KindNotice, 1)
+	p.Pause(false)
+	j.await(t, event.KindNotice, 3)
+	equal(t, "after one renewal", len(j.of(event.KindEnd)), 6)
+	contains(t, j.notices(), "[over_budget]", "[running]")
+
+	// 1,000 tokens are a 20th of a second's worth.
+	target.Schedule.Budget, target.Schedule.BudgetPerDay = 20*1000*86400, true
+	starts := runFor(t, 3, target).of(event.KindStart)
+	equal(t, "spread", starts[2].At-starts[0].At >= 99*ms, true)
+}
+
+func TestBudgetIsEstimatedAndShared(t *testing.T) {
+	t.Parallel()
+	s := serve(t, streams(say(strings.Repeat("four", 1000)), done))
+	one, two := variant(s, 1), variant(s, 50)
+	one.Workload.Prompt, two.Workload = "hi", Workload{Prompt: "hi", MaxTokens: 1000}
+	one.Schedule.Budget, two.Schedule.Budget = 3500, 3500
+	equal(t, "outcomes", runFor(t, 100, one, two).outcomes(), "ok ok ok ok")
+}
+
+func TestControls(t *testing.T) {
+	t.Parallel()
+	var together sync.WaitGroup
+	together.Add(3)
+	s := serve(t, answers, answers, func(w http.ResponseWriter, r *http.Request) { together.Done(); together.Wait(); answers(w, r) })
+	target := s.target()
+	target.Schedule.Interval = time.Hour
+	j := &journal{}
+	p := must(New(Options{Targets: []Target{target}, Emit: j.emit}))
+	p.Pause(true)
+	background(t, p.Run)
+	j.await(t, event.KindNotice, 1)
+	equal(t, "sent while paused", len(s.requests()), 0)
+	p.Race("who wins?")
+	j.await(t, event.KindEnd, 1)
+	contains(t, s.requests()[0].body, "who wins?")
+	p.ProbeNow("")
+	j.await(t, event.KindEnd, 2)
+
+	equal(t, "refused", p.SetConcurrency("t", 0) != nil && p.SetConcurrency("nobody", 1) != nil, true)
+	equal(t, "accepted", p.SetConcurrency("t", 4), nil)
+	p.Pause(false)
+	j.await(t, event.KindEnd, 5)
+	equal(t, "restated", j.of(event.KindTarget)[1].Target.Settings.Concurrency, 4)
+	equal(t, "notices", j.notices(), "[paused] \n[running] \n")
+}
