@@ -108,7 +108,7 @@ func TestJSONGivesForeignTextBack(t *testing.T) {
 
 func TestCSVText(t *testing.T) {
 	for text, want := range map[string]string{
-		"plain": "plain", "=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@a": "'@a", "＝1": "'＝1", "  =1 ": `"'  =1 "`, "\t=1": `'\t=1`,
+		"plain": "plain", "=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@a": "'@a", "＝1": "'＝1", "\u00a0=1": "'\u00a0=1", "\t=1": `'\t=1`,
 		"'s": "''s", `a,"b"`: `"a,""b"""`, "a;=1": `"a\u003b=1"`, "a;b": `"a;b"`, "a\r\nb\\": `a\u000d\nb\\`,
 	} {
 		if got := string(appendCSVText(nil, text)); got != want {
