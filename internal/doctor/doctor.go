@@ -1,0 +1,205 @@
+// Package doctor runs a short battery of experiments on a target, or paired
+// requests on the hops of one path, and says what is wrong and what to try.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+const (
+	// shortPrompt asks for a long answer in few tokens, so that prefill hides nothing else.
+	shortPrompt = "Tell the long story of how a small town by the water came to have its first school, in plain words."
+	// defaultCap is the probe's, for the estimate of what will be spent.
+	defaultCap = 200
+	// promptOverhead covers the unique prefix and a chat template.
+	promptOverhead = 30
+)
+
+// Measure probes, and gives the report and the counted streams in the order settled.
+type Measure func(context.Context, probe.Options) (*view.Report, []*view.Stream, error)
+
+// Status is how a check came out.
+type Status string
+
+// The statuses.
+const (
+	Fine    Status = "ok"
+	Wrong   Status = "problem"
+	Failed  Status = "failed"
+	Skipped Status = "skipped"
+)
+
+// Check is one experiment, or one hop.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Result string `json:"result"`
+}
+
+// Problem is something that is wrong, and what to try.
+type Problem struct {
+	ID string `json:"id"`
+	// Check names the check that found it.
+	Check    string `json:"check"`
+	Evidence string `json:"evidence"`
+	Advice   string `json:"advice"`
+}
+
+// Diagnosis is the doctor's result.
+type Diagnosis struct {
+	Version   int       `json:"version"`
+	Targets   []string  `json:"targets"`
+	Simulated bool      `json:"simulated"`
+	Checks    []Check   `json:"checks"`
+	Problems  []Problem `json:"problems"`
+	// Tokens is what was spent.
+	Tokens          int64 `json:"tokens"`
+	TokensEstimated bool  `json:"tokens_estimated"`
+	// Unreachable says that some target had no successful request.
+	Unreachable bool `json:"-"`
+}
+
+// Exam is one visit to the doctor.
+type Exam struct {
+	// Targets is one target, or the hops of a path from the engine outwards.
+	Targets []probe.Target
+	Measure Measure
+	// Progress hears of each step as it begins.
+	Progress func(step, steps int, name string)
+
+	diagnosis Diagnosis
+	// reasons is the token cap that a reasoning model turned out to need, or 0.
+	reasons int
+}
+
+// Cost is the most requests and about the most tokens that Run will spend. A
+// model that turns out to reason gets a higher cap, and spends more.
+func (e *Exam) Cost() (requests int, tokens int64) {
+	for _, s := range e.steps() {
+		for _, t := range e.variants(s) {
+			n := s.requests + t.Schedule.Warmup
+			if t.Workload.CacheHit {
+				n++
+			}
+			prompt := max(t.Workload.PromptTokens, len(t.Workload.Prompt+t.Workload.System)/4) + promptOverhead
+			requests, tokens = requests+n, tokens+int64(n*(prompt+cmp.Or(t.Workload.MaxTokens, defaultCap)))
+		}
+	}
+	return requests, tokens
+}
+
+// step is one run of probes, and how to read it.
+type step struct {
+	name     string
+	requests int
+	// adjust makes the step's target from the user's.
+	adjust func(*probe.Target)
+	// brief says that only the start matters, so a few tokens will do.
+	brief bool
+	// skip gives the reason why the step does not apply, if any.
+	skip func() string
+	read func(rows []view.TargetReport, streams []*view.Stream)
+}
+
+func (e *Exam) steps() []step {
+	if len(e.Targets) > 1 {
+		return e.hopSteps()
+	}
+	return (&battery{Exam: e}).steps()
+}
+
+func (e *Exam) variants(s step) []probe.Target {
+	targets := slices.Clone(e.Targets)
+	for i := range targets {
+		t := &targets[i]
+		t.Schedule = probe.Schedule{IdleTimeout: t.Schedule.IdleTimeout, Timeout: t.Schedule.Timeout, Budget: t.Schedule.Budget}
+		w := &t.Workload
+		w.Prompt, w.PromptsFile, w.PromptTokens, w.Turns, w.CacheHit = cmp.Or(w.Prompt, shortPrompt), "", 0, 0, false
+		if w.MaxTokens = max(w.MaxTokens, e.reasons); s.brief && e.reasons == 0 {
+			w.MaxTokens = 16
+		}
+		s.adjust(t)
+	}
+	return targets
+}
+
+// Run stops early where ctx ends, or the target does not answer at all.
+func (e *Exam) Run(ctx context.Context) (*Diagnosis, error) {
+	d := &e.diagnosis
+	*d = Diagnosis{Version: 1, Checks: []Check{}, Problems: []Problem{}}
+	steps := e.steps()
+	for i, s := range steps {
+		if s.skip != nil && s.skip() != "" {
+			d.Checks = append(d.Checks, Check{s.name, Skipped, s.skip()})
+			continue
+		}
+		e.Progress(i+1, len(steps), s.name)
+		report, streams, err := e.Measure(ctx, probe.Options{Targets: e.variants(s), Requests: s.requests, Bounded: true, TakeTurns: len(e.Targets) > 1})
+		if err != nil {
+			return nil, err
+		}
+		e.account(report.Targets, streams, i == 0)
+		if ctx.Err() != nil {
+			d.Checks = append(d.Checks, Check{s.name, Skipped, "interrupted, as were the checks after it"})
+			break
+		}
+		if s.read(report.Targets, streams); d.Unreachable {
+			break
+		}
+	}
+	return d, nil
+}
+
+func (e *Exam) account(rows []view.TargetReport, streams []*view.Stream, first bool) {
+	d := &e.diagnosis
+	for i := range rows {
+		row := &rows[i]
+		d.Tokens, d.TokensEstimated = d.Tokens+row.Spend.Tokens(), d.TokensEstimated || row.Spend.Estimated
+		if !first {
+			continue
+		}
+		d.Targets, d.Simulated = append(d.Targets, row.Label), d.Simulated || row.Simulated
+		d.Unreachable = d.Unreachable || row.Outcomes[event.OK] == 0
+		if slices.ContainsFunc(streams, func(s *view.Stream) bool { return s.ReasoningTokens.V > 0 || s.TTFT != s.FirstAnswer }) {
+			e.reasons = max(e.reasons, row.Settings.MaxTokens)
+		}
+	}
+}
+
+// note adds a check, which is wrong if any problem comes with it.
+func (e *Exam) note(name, result string, problems ...Problem) {
+	status := Fine
+	for _, p := range problems {
+		status, p.Check = Wrong, name
+		e.diagnosis.Problems = append(e.diagnosis.Problems, p)
+	}
+	e.diagnosis.Checks = append(e.diagnosis.Checks, Check{name, status, result})
+}
+
+// failed notes a check in which no request succeeded, and reports whether that is so.
+func (e *Exam) failed(name string, row *view.TargetReport) bool {
+	if row.Outcomes[event.OK] > 0 {
+		return false
+	}
+	why := cmp.Or(row.LastError, row.Reason)
+	e.diagnosis.Checks = append(e.diagnosis.Checks, Check{name, Failed, why})
+	e.diagnosis.Problems = append(e.diagnosis.Problems, Problem{"failing", name, why, row.LastHint})
+	return true
+}
+
+// finding gives the row's first finding whose id starts with the prefix.
+func finding(row *view.TargetReport, prefix string) (Problem, bool) {
+	for _, f := range row.Findings {
+		if strings.HasPrefix(f.ID, prefix) {
+			return Problem{ID: f.ID, Evidence: f.Evidence, Advice: f.Advice}, true
+		}
+	}
+	return Problem{}, false
+}

@@ -1,0 +1,52 @@
+package monitor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// alerts holds the troubles outside the targets, the latest of each topic.
+type alerts struct {
+	// tell hears of the first of each topic. It may be nil.
+	tell func(error)
+
+	mu      sync.Mutex
+	byTopic map[string]error
+}
+
+const recordingTopic = "recording"
+
+func (a *alerts) raise(topic string, err error) {
+	a.mu.Lock()
+	first := a.byTopic[topic] == nil
+	if a.byTopic == nil {
+		a.byTopic = map[string]error{}
+	}
+	a.byTopic[topic] = err
+	a.mu.Unlock()
+	if first && a.tell != nil {
+		a.tell(err)
+	}
+}
+
+func (a *alerts) recordingFailed(err error) {
+	a.raise(recordingTopic, fmt.Errorf("the recording stopped: %w", err))
+}
+
+func (a *alerts) get(topic string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.byTopic[topic]
+}
+
+func (a *alerts) list() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var list []string
+	for _, topic := range slices.Sorted(maps.Keys(a.byTopic)) {
+		list = append(list, a.byTopic[topic].Error())
+	}
+	return list
+}

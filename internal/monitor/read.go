@@ -1,0 +1,59 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/tokbeat/tokbeat/internal/record"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Recordings names what to read: files, folders, or "-" for Stdin.
+type Recordings struct {
+	Paths []string
+	Stdin io.Reader
+}
+
+// Read folds recordings as fast as they can be read, in flat memory. The
+// warnings name files that were cut off.
+func Read(ctx context.Context, from Recordings, opts Judging) (report *view.Report, warnings []string, err error) {
+	j, err := newJudge(opts, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	inputs, err := record.Expand(from.Paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	library := record.NewLibrary()
+	for _, input := range inputs {
+		reader, err := library.Open(input.Path, from.Stdin)
+		if err != nil {
+			return nil, nil, err
+		}
+		err = foldAll(ctx, reader, j)
+		warnings = append(warnings, reader.Warnings()...)
+		if err = errors.Join(err, reader.Close()); err != nil {
+			return nil, nil, err
+		}
+	}
+	j.Finish()
+	return j.report(), warnings, nil
+}
+
+func foldAll(ctx context.Context, reader *record.Reader, into *judge) error {
+	var e event.Event
+	for {
+		switch err := reader.Next(&e); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case e.Kind != event.KindChunk && ctx.Err() != nil:
+			return errors.New("interrupted")
+		}
+		into.add(&e)
+	}
+}

@@ -1,0 +1,14 @@
+// Command tokbeat is a terminal monitor for LLM token streams.
+package main
+
+import (
+	"os"
+
+	"github.com/tokbeat/tokbeat/internal/cli"
+	"github.com/tokbeat/tokbeat/internal/quietstart"
+)
+
+func main() {
+	quietstart.Done()
+	os.Exit(cli.Main(os.Args[1:]))
+}
