@@ -17,6 +17,7 @@ import (
 // What a digest keeps of a target, however many streams it had.
 const (
 	keptWorst, keptFailed, keptLatest = 6, 4, 6
+	keptAll                           = keptWorst + keptFailed + keptLatest
 	// keptMarks and keptStalls are for each stream.
 	keptMarks, keptStalls = 400, 50
 	keptNoteWidth         = 600
@@ -78,7 +79,7 @@ func (d *digest) add(s *view.Stream) {
 	d.streams++
 	kept := newSample(s)
 	later := func(a, b *sample) int { return b.compare(a.sent) }
-	d.latest = keep(d.latest, kept, keptLatest, later)
+	d.latest = keep(d.latest, kept, keptAll, later)
 	if s.Outcome.Failed() {
 		d.failed = keep(d.failed, kept, keptFailed, later)
 	}
@@ -129,9 +130,14 @@ func newSample(s *view.Stream) *sample {
 	return kept
 }
 
-// samples gives the worst, the latest failures and the latest, in the order sent.
+// samples gives the worst, the latest failures and the latest, in the order
+// sent. Where there is room for every stream it gives them all.
 func (d *digest) samples() []*sample {
-	all := slices.Concat(d.worst, d.failed, d.latest)
+	latest := d.latest
+	if d.streams > keptAll {
+		latest = latest[:keptLatest]
+	}
+	all := slices.Concat(d.worst, d.failed, latest)
 	slices.SortStableFunc(all, func(a, b *sample) int { return a.compare(b.sent) })
 	return slices.Compact(all)
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tokbeat/tokbeat/internal/view"
@@ -147,12 +148,16 @@ func title(t *view.Target) string {
 }
 
 func sideBySide(r *view.Report, columns []column[figures]) *table {
+	corner, name := "target", title
+	if !slices.ContainsFunc(r.Targets, func(t view.TargetReport) bool { return !t.Simulated }) {
+		corner, name = "simulated target", label
+	}
 	var labels []string
 	var all []figures
 	for i := range r.Targets {
-		labels, all = append(labels, title(&r.Targets[i].Target)), append(all, &r.Targets[i].Figures)
+		labels, all = append(labels, name(&r.Targets[i].Target)), append(all, &r.Targets[i].Figures)
 	}
-	return labelled("target", columns, labels, all)
+	return labelled(corner, columns, labels, all)
 }
 
 var trendColumns = pick(figureColumns, "verdict", "requests", "errors", "stalls", "ttft_p50", "ttft_p95", "gap_p99", "gap_cv", "longest_gap", "rate")

@@ -168,8 +168,10 @@ func TestStreamingHoldsLittleAndKeepsTheOrder(t *testing.T) {
 
 func TestADigestIsBoundedAndKeepsTheWorst(t *testing.T) {
 	var d digest
-	for _, s := range gatewayStreams(1000, 8) {
-		d.add(s)
+	for i, s := range gatewayStreams(1000, 8) {
+		if d.add(s); i < keptAll && len(d.samples()) != i+1 {
+			t.Errorf("%d of only %d streams are shown", len(d.samples()), i+1)
+		}
 	}
 	d.add(flowing("gateway", 1001, 100*ms, ms, 5000))
 	var numbers []int
@@ -177,7 +179,7 @@ func TestADigestIsBoundedAndKeepsTheWorst(t *testing.T) {
 		numbers = append(numbers, s.number)
 	}
 	// 2 and 4 stalled, and 3 failed.
-	if len(numbers) > keptWorst+keptFailed+keptLatest || !slices.Equal(numbers[:3], []int{2, 3, 4}) || numbers[len(numbers)-1] != 1001 {
+	if len(numbers) > keptAll || !slices.Equal(numbers[:3], []int{2, 3, 4}) || numbers[len(numbers)-1] != 1001 {
 		t.Errorf("kept %v", numbers)
 	}
 	chars, requests, failures := 0, 0, 0
@@ -240,5 +242,15 @@ func BenchmarkStream(b *testing.B) {
 				b.Fatal(err)
 			}
 		})
+	}
+}
+
+func TestSimulatedIsAlwaysSaid(t *testing.T) {
+	r, _ := example(5, 4)
+	for _, targets := range [][]view.TargetReport{r.Targets, r.Targets[1:2]} {
+		var out strings.Builder
+		if err := Summary(&out, &view.Report{Targets: targets}, Options{}); err != nil || !strings.Contains(out.String(), "simulated") {
+			t.Errorf("%v\n%s", err, &out)
+		}
 	}
 }

@@ -44,7 +44,7 @@ func Summary(out io.Writer, r *view.Report, options Options) error {
 	p.para("", "tokbeat: "+d.Range)
 	var marks clauses
 	if t := sideBySide(r, summaryColumns); t != nil {
-		t = p.trimmed(t, "longest gap", "tok/s p50")
+		t = p.trimmed(t, "gap p99", "tok/s p50")
 		p.blank()
 		p.table(t)
 		marks.add(t.has(weakMark), "%s too few samples", weakMark)
@@ -59,7 +59,7 @@ func Summary(out io.Writer, r *view.Report, options Options) error {
 			p.para("    last error: ", s.LastError)
 		}
 		p.para("    hint: ", s.LastHint)
-		p.findings(s.Findings)
+		p.findings(s.Findings, s.Reason)
 		p.objectives(s.Objectives)
 		if !s.Simulated {
 			p.para("    spent: ", spent(&s.Figures))

@@ -58,7 +58,7 @@ func labelled[T any](corner string, columns []column[T], labels []string, items 
 
 // turned swaps rows and columns.
 func (t *table) turned() *table {
-	heads := []head{{}}
+	heads := []head{t.Heads[0]}
 	rows := make([]row, len(t.Heads)-1)
 	for i, h := range t.Heads[1:] {
 		rows[i].Cells = []string{strings.ReplaceAll(h.Title, " /", "/")}

@@ -11,7 +11,11 @@ import (
 	"github.com/tokbeat/tokbeat/internal/words"
 )
 
-const textLogLines = 10
+const (
+	textLogLines = 10
+	// Up to mostTurned targets get a column each; more get a row each.
+	mostTurned = 8
+)
 
 var verdictGlyphs = map[view.Verdict]string{
 	view.Smooth: "●", view.Uneven: "◆", view.SlowStart: "◆", view.Stalling: "▲", view.Buffered: "▲", view.Failing: "✗",
@@ -49,8 +53,8 @@ func (w *Writer) writeText(r *view.Report) error {
 	if d.Overview != nil {
 		p.rule("Side by side", "")
 		p.blank()
-		if turned := d.Overview.turned(); p.fits(turned) {
-			d.Overview = turned
+		if len(r.Targets) <= mostTurned {
+			d.Overview = d.Overview.turned()
 		}
 		p.table(d.Overview)
 	}
@@ -120,7 +124,7 @@ func (p *page) section(s *section, profile view.Profile) {
 	}
 	if len(s.Findings) > 0 {
 		p.heading("Findings")
-		p.findings(s.Findings)
+		p.findings(s.Findings, "")
 	}
 	if len(s.Objectives) > 0 {
 		p.heading("Objectives")
@@ -128,8 +132,12 @@ func (p *page) section(s *section, profile view.Profile) {
 	}
 }
 
-func (p *page) findings(all []view.Finding) {
+// findings leaves out evidence that has just been said.
+func (p *page) findings(all []view.Finding, said string) {
 	for _, f := range all {
+		if f.Evidence == said {
+			f.Evidence = ""
+		}
 		p.para("    ◆ ", join(": ", f.ID, f.Evidence))
 		p.para("      → ", f.Advice)
 	}
