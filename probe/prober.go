@@ -4,6 +4,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +68,7 @@ func New(options Options) (*Prober, error) {
 	p := &Prober{session: newSession(options.Epoch, options.Emit, options.Stall), streams: map[*runner]int{}}
 	for _, target := range options.Targets {
 		if err := p.add(target, options); err != nil {
-			return nil, fmt.Errorf("%s: %w", target.Name, err)
+			return nil, fmt.Errorf("%s: %w", cmp.Or(target.Name, "target"), err)
 		}
 	}
 	if err := p.checkStreams(); err != nil {
@@ -100,6 +101,7 @@ func (p *Prober) add(target Target, options Options) error {
 		r.group = newGroup(p.session)
 		p.groups = append(p.groups, r.group)
 	}
+	p.session.clients = append(p.session.clients, r.client)
 	r.group.members = append(r.group.members, r)
 	p.runners, p.streams[r] = append(p.runners, r), r.concurrency
 	return nil

@@ -97,7 +97,7 @@ func newRunner(t Target, options Options, s *session) (*runner, error) {
 
 func checkNumbers(t *Target) error {
 	if t.Name == "" {
-		return hint.Add(errors.New("a target has no name"), "write it as NAME=URL")
+		return hint.Add(errors.New("no name was given"), "write it as NAME=URL")
 	}
 	s := t.Schedule
 	for _, number := range []struct {

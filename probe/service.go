@@ -25,6 +25,8 @@ type service struct {
 	secrets  secret.Set
 	keyed    bool
 	keyEnv   string
+	// otherCredentials says that something besides the key may be meant to let the probe in.
+	otherCredentials bool
 }
 
 func newService(t *Target, epoch time.Time) (*service, error) {
@@ -44,6 +46,7 @@ func newService(t *Target, epoch time.Time) (*service, error) {
 	if err := s.addHeaders(t, u.User); err != nil {
 		return nil, err
 	}
+	s.otherCredentials = len(t.SecretHeader) > 0 || s.header.Get("Authorization") != ""
 	s.secrets.Add(key)
 	s.secrets.AddHeader(t.Header, false)
 	s.secrets.AddHeader(t.SecretHeader, true)
@@ -93,6 +96,8 @@ func (s *service) keyHint(status int) string {
 	switch {
 	case status != http.StatusUnauthorized && status != http.StatusForbidden:
 		return ""
+	case !s.keyed && s.otherCredentials:
+		return "check the credentials in the headers and the URL"
 	case !s.keyed && s.keyEnv != "":
 		return "no key was sent: set " + s.keyEnv
 	case !s.keyed:

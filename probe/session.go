@@ -25,6 +25,8 @@ type session struct {
 	paths   *capture.Paths
 	streams atomic.Uint64
 	stall   atomic.Int64
+	// clients is filled before the session runs.
+	clients []*capture.Client
 
 	mu sync.Mutex
 	// awake ends, and is replaced, when the host resumes from a suspend.
@@ -70,7 +72,11 @@ func (s *session) run(work func()) {
 	watching.Wait()
 }
 
+// resumed gives up idle connections too: one that died unseen would pass for a slow server.
 func (s *session) resumed() {
+	for _, client := range s.clients {
+		client.CloseIdle()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.endAwake()

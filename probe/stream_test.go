@@ -183,6 +183,17 @@ func TestStopAndSuspendCancelStreams(t *testing.T) {
 	equal(t, "text and length", j.text() == "" && chunks[0].Chunk.Chars == 1, true)
 }
 
+func TestSuspendDropsIdleConnections(t *testing.T) {
+	t.Parallel()
+	target := serve(t, fails(200, say("a")+done)).target()
+	target.Schedule.Interval = time.Hour
+	p, j, _ := live(t, Options{Targets: []Target{target}})
+	j.await(t, event.KindEnd, 1)
+	p.session.resumed()
+	p.ProbeNow("")
+	equal(t, "reused", j.await(t, event.KindConnection, 2)[1].Connection.Reused, false)
+}
+
 func TestSecretsNeverReachAnEvent(t *testing.T) {
 	t.Parallel()
 	secrets := []string{key, "hunter2hunter2", "query-Wd72Kq", "named-Hs83Jw", "hidden-Pz64Vc"}

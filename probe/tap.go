@@ -71,6 +71,7 @@ func NewTap(options TapOptions) (*Tap, error) {
 	if t.listener, err = listen(options.Listen, upstream); err != nil {
 		return nil, err
 	}
+	t.session.clients = append(t.session.clients, t.remote.client)
 	t.targets = tappedTargets{session: t.session, transport: options.Transport, known: map[tappedKey]*tappedTarget{}}
 	t.plain = t.newPlainProxy()
 	return t, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -33,8 +32,9 @@ type Paths struct {
 type pathKey struct{ peer, pinged string }
 
 type check struct {
-	// streams starts with the one that caused the check.
-	streams []uint64
+	// owner caused the check, and is one of the streams that hear of it.
+	owner   uint64
+	streams map[uint64]bool
 	events  []event.Event
 	sent    time.Duration
 	done    bool
@@ -69,7 +69,7 @@ func (p *Paths) Check(stream uint64, conn *Conn, recent time.Duration) {
 		return
 	}
 	p.forget(now - checkPatience - recent)
-	c := &check{streams: []uint64{stream}, sent: now}
+	c := &check{owner: stream, streams: map[uint64]bool{stream: true}, sent: now}
 	p.latest[key] = c
 	p.tell(c, now, event.Path{Check: kind, Sent: now})
 	ask := func(ctx context.Context) (time.Duration, error) { return p.connect(ctx, key.peer, now) }
@@ -94,10 +94,10 @@ func (p *Paths) forget(before time.Duration) {
 }
 
 func (p *Paths) join(c *check, stream uint64) {
-	if slices.Contains(c.streams, stream) {
+	if c.streams[stream] {
 		return
 	}
-	c.streams = append(c.streams, stream)
+	c.streams[stream] = true
 	for _, e := range c.events {
 		e.Stream = stream
 		p.emit(e)
@@ -107,7 +107,7 @@ func (p *Paths) join(c *check, stream uint64) {
 func (p *Paths) tell(c *check, at time.Duration, path event.Path) {
 	e := event.Event{Kind: event.KindPath, At: at, Path: &path}
 	c.events = append(c.events, e)
-	for _, e.Stream = range c.streams {
+	for e.Stream = range c.streams {
 		p.emit(e)
 	}
 }
@@ -126,7 +126,7 @@ func (p *Paths) conclude(c *check, kind event.Check, at time.Duration, err error
 		return
 	case errors.Is(err, errAbandoned):
 		// It did go unanswered for as long as its own stream lasted.
-		c.streams = c.streams[1:]
+		delete(c.streams, c.owner)
 	}
 	c.void = true
 	p.tell(c, time.Since(p.epoch), event.Path{Check: kind, Sent: c.sent, Void: true})
