@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/tokbeat/tokbeat/themes"
+	"github.com/tokbeat/tokbeat/tui/internal/chart"
 	"github.com/tokbeat/tokbeat/tui/internal/grid"
 )
 
@@ -28,6 +29,14 @@ func newAppearance(opts Options) appearance {
 		}
 	}
 	return a
+}
+
+// fill is for large areas, which would be heavy in solid blocks.
+func (a *appearance) fill() chart.Fill {
+	if a.look.Glyphs.Braille {
+		return chart.Dotted
+	}
+	return chart.Solid
 }
 
 // after is the item that follows the current one, round and round.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tokbeat/tokbeat/internal/view"
@@ -17,9 +18,9 @@ type column struct {
 	above, title string
 	// read gives the figure's text, and a value to sort by of which less is better.
 	read func(*view.Figures) (string, view.Opt[float64])
-	// alarming, if set, says when the figure is coloured.
-	alarming func(*view.Figures, view.Profile) bool
-	contest  view.Contest
+	// style, if set, colours a figure that is past its limit.
+	style   func(*view.Figures, view.Profile) grid.Style
+	contest view.Contest
 	// need orders the columns by their claim to room, 0 first.
 	need int
 }
@@ -47,15 +48,15 @@ func totalOf(f *view.Figures) durations   { return f.Total }
 
 var columns = []column{
 	{above: "TTFT", title: "p50", read: timeColumn(ttftOf, 50), contest: view.FastestStart, need: 0,
-		alarming: func(f *view.Figures, p view.Profile) bool { return f.TTFT.P50 > p.SlowStart }},
+		style: func(f *view.Figures, p view.Profile) grid.Style { return when(f.TTFT.P50 > p.SlowStart, grid.Warn) }},
 	{above: "TTFT", title: "p95", read: timeColumn(ttftOf, 95), need: 5,
-		alarming: func(f *view.Figures, p view.Profile) bool { return f.TTFT.P95 > p.SlowStart }},
+		style: func(f *view.Figures, p view.Profile) grid.Style { return when(f.TTFT.P95 > p.SlowStart, grid.Warn) }},
 	{above: "answer", title: "p50", read: timeColumn(answerOf, 50), need: 12},
 	{above: "gap", title: "p50", read: timeColumn(gapOf, 50), need: 9},
 	{above: "gap", title: "p99", read: timeColumn(gapOf, 99), need: 6,
-		alarming: func(f *view.Figures, p view.Profile) bool { return f.Gap.P99 > p.Stall }},
+		style: func(f *view.Figures, p view.Profile) grid.Style { return when(f.Gap.P99 > p.Stall, grid.Bad) }},
 	{above: "longest", title: "gap p50", read: timeColumn(longestOf, 50), contest: view.ShortestPauses, need: 2,
-		alarming: func(f *view.Figures, p view.Profile) bool { return f.LongestGap.P50 > p.Stall }},
+		style: func(f *view.Figures, p view.Profile) grid.Style { return when(f.LongestGap.P50 > p.Stall, grid.Bad) }},
 	{above: "gap", title: "CV", need: 10, read: func(f *view.Figures) (string, view.Opt[float64]) {
 		return spell(f.Gap.CV, hundredths), f.Gap.CV
 	}},
@@ -75,10 +76,10 @@ var columns = []column{
 	}},
 	{title: "stalls", need: 1, read: func(f *view.Figures) (string, view.Opt[float64]) {
 		return strconv.Itoa(f.Stalls), view.Some(float64(f.Stalls))
-	}, alarming: func(f *view.Figures, _ view.Profile) bool { return f.Stalls > 0 }},
+	}, style: func(f *view.Figures, _ view.Profile) grid.Style { return when(f.Stalls > 0, grid.Bad) }},
 	{title: "errors", need: 4, read: func(f *view.Figures) (string, view.Opt[float64]) {
 		return fmt.Sprintf("%d/%d", f.Errors, f.Requests), view.Some(float64(f.Errors) / float64(max(f.Requests, 1)))
-	}, alarming: func(f *view.Figures, _ view.Profile) bool { return f.Errors > 0 }},
+	}, style: func(f *view.Figures, _ view.Profile) grid.Style { return when(f.Errors > 0, grid.Bad) }},
 	{title: "cost", need: 14, read: func(f *view.Figures) (string, view.Opt[float64]) {
 		return cost(f.Spend), f.Spend.Cost
 	}},
@@ -108,10 +109,10 @@ func (m *model) drawCell(a grid.Area, c *column, p *view.Pane) {
 		line = grid.Faint.Of(text)
 	case c.contest != "" && m.frame.Winners[c.contest] == p.ID:
 		line = (grid.Good | grid.Bold).Of("★ " + text)
-	case c.alarming != nil && c.alarming(p.Figures, m.frame.Profile):
-		line = grid.Bad.Of(text)
+	case c.style != nil:
+		line = c.style(p.Figures, m.frame.Profile).Of(text)
 	}
-	if text[len(text)-1:] != weakMark {
+	if !strings.HasSuffix(text, weakMark) {
 		a.W = max(a.W-1, 0)
 	}
 	a.Right(0, line)

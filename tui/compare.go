@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -36,7 +37,7 @@ func (m *model) ranking() []int {
 func (m *model) compareLayout() (name, verdict int, shown []*column) {
 	const roomForVerdicts = 100
 	width := m.w - 4
-	name, verdict = nameWidth(m.panes, max(width/4, 12))+1, 2
+	name, verdict = m.nameWidth(max(width/4, 12))+1, 2
 	if width >= roomForVerdicts {
 		verdict = verdictWidth
 	}
@@ -73,6 +74,9 @@ func (m *model) drawCompare(a grid.Area) {
 	most := min(len(curveMarks), max(a.H/3, 2))
 	first := scroll(slices.Index(order, m.selected()), len(order), most)
 	drawn := slices.Sorted(slices.Values(order[first:min(first+most, len(order))]))
+	if rows := len(drawn) + 2; a.H-rows >= leastChart+len(drawn) {
+		m.drawContests(a.CutTop(rows), drawn)
+	}
 	m.drawDistribution(a.Tile(0, 2, 1), drawn, distribution{
 		"TTFT", "share of requests still waiting", chart.TTFTScale, chart.Shares{}, m.frame.Profile.SlowStart,
 		func(f *view.Figures) (durations, *view.Histogram) { return f.TTFT, &f.TTFTHistogram },
@@ -84,7 +88,7 @@ func (m *model) drawCompare(a grid.Area) {
 }
 
 func (m *model) drawRanking(box grid.Area, order []int) {
-	a := box.Box(grid.Border, heading("targets"), origins(m.panes))
+	a := box.Box(grid.Border, heading("targets"), m.origins())
 	legend := grid.Muted.Of("no target is ahead beyond chance yet")
 	if len(m.frame.Winners) > 0 {
 		legend = grid.Good.Of("★").Add(" ahead of all others, beyond chance", grid.Muted)
@@ -120,6 +124,38 @@ func (m *model) drawRanking(box grid.Area, order []int) {
 	}
 }
 
+// contests are the figures by which targets can fairly be ranked.
+var contests = []struct {
+	title, figure string
+	contest       view.Contest
+}{
+	{"wait to start", "TTFT p50", view.FastestStart},
+	{"longest pause", "p50 of requests", view.ShortestPauses},
+	{"speed of text", "chars/s", view.FastestText},
+}
+
+func (m *model) drawContests(all grid.Area, drawn []int) {
+	for n, contest := range contests {
+		a := all.Tile(n, len(contests), 1)
+		a = a.Box(grid.Border, grid.Fit([]grid.Line{heading(contest.title), grid.Muted.Of(contest.figure)}, " ", a.W-4), nil)
+		c := &columns[slices.IndexFunc(columns, func(c column) bool { return c.contest == contest.contest })]
+		sizes := make([]float64, len(drawn))
+		for y, i := range drawn {
+			_, value := c.read(m.panes[i].Figures)
+			sizes[y] = math.Abs(value.V)
+		}
+		name := m.nameWidth(a.W/3+1) - 1
+		for y, i := range drawn {
+			row := a.Row(y)
+			row.Sub(0, 0, name-1, 1).Line(0, 0, grid.Series(y).Of(m.panes[i].Label))
+			m.drawCell(row.Sub(name-1, 0, columnWidth, 1), c, &m.panes[i])
+			if sizes[y] > 0 {
+				chart.Bar(row.From(name-1+columnWidth), 0, sizes[y]/slices.Max(sizes), grid.Series(y))
+			}
+		}
+	}
+}
+
 // distribution is one chart of curves laid over each other.
 type distribution struct {
 	title, subtitle string
@@ -131,8 +167,15 @@ type distribution struct {
 
 func (m *model) drawDistribution(box grid.Area, drawn []int, d distribution) {
 	a := box.Box(grid.Border, heading(d.title).Add(" "+d.subtitle, grid.Muted), nil)
-	box.Row(box.H-1).Titles(nil, grid.Faint.Of("min ──●━━── max: p50 to p95"))
-	gutter := max(nameWidth(m.panes, a.W/3)+1, chart.Gutter)
+	box.Row(box.H-1).Titles(nil, grid.Faint.Of("── range  ● p50  ━━ to p95"))
+	gutter := max(m.nameWidth(a.W/3)+1, chart.Gutter)
+	low, high := d.limit, d.limit
+	for _, i := range drawn {
+		if summary, _ := d.read(m.panes[i].Figures); summary.N > 0 {
+			low, high = min(low, summary.Min), max(high, summary.Max)
+		}
+	}
+	d.scale = d.scale.Around(low, high)
 	ranges := a.CutBottom(len(drawn))
 	d.scale.Axis(a.CutBottom(1).From(gutter), 0)
 	d.shares.Side(a.Sub(0, 0, gutter, a.H))

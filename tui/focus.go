@@ -33,10 +33,12 @@ func (f *focusState) follow() { f.stream, f.cursor.OK = 0, false }
 
 // chosenStream is the request in Focus, or nil.
 func (m *model) chosenStream() *view.Stream {
-	if m.frame.Focus == nil {
+	f := m.frame.Focus
+	// A frame gives the latest request in place of one that has left the history.
+	if f == nil || f.Stream == nil || m.focus.stream != 0 && f.Stream.ID != m.focus.stream {
 		return nil
 	}
-	return m.frame.Focus.Stream
+	return f.Stream
 }
 
 // cursorIn is the index of the chunk under the cursor, or -1 where there is none.
@@ -158,7 +160,11 @@ func (m *model) drawRequest(box grid.Area) {
 	origin := originOf(p)
 	box.Row(box.H-1).Titles(grid.Fit(streamFacts(s), " · ", box.W-origin.Width()-6), origin)
 	cursor := m.cursorIn(s)
-	a.CutBottom(min(a.H/4, 2)).Lines(m.remarkOn(s, cursor).Wrap(a.W))
+	if foot, remark := a.CutBottom(min(a.H/4, 2)), m.remarkOn(s, cursor); remark != nil {
+		foot.Lines(remark.Wrap(a.W))
+	} else {
+		drawText(foot, s.Chunks[:cursor+1], s.Open() || m.focus.cursor.OK, grid.Muted)
+	}
 
 	t := m.requestTimeline(s, cursor, a.W-chart.Gutter-endRoom)
 	axis := a.CutBottom(1).From(chart.Gutter)
@@ -166,10 +172,9 @@ func (m *model) drawRequest(box grid.Area) {
 	strip := a.CutBottom(1)
 	strip.Text(0, 0, "flow", grid.Faint)
 	m.drawStrip(strip.From(chart.Gutter), s, t)
-	chart.GapScale.Side(a.Sub(0, 0, chart.Gutter, a.H))
 	gaps := a.From(chart.Gutter)
 	gaps.Right(0, grid.Muted.Of("gap between chunks"))
-	chart.Gaps(gaps, s, t, m.frame.Profile.Stall)
+	m.drawGaps(a, chart.Gutter, s, t)
 	if m.focus.cursor.OK && cursor >= 0 {
 		x := t.X(s.Chunks[cursor].At)
 		gaps.Sub(x, 0, 1, gaps.H).Fill('│', grid.Accent|grid.Bold)
@@ -191,7 +196,7 @@ func (m *model) requestTimeline(s *view.Stream, cursor, width int) chart.Timelin
 	return t
 }
 
-// remarkOn says what is most worth knowing at the cursor: a stall's evidence, the error, or the verdict's reason.
+// remarkOn says what is most worth knowing at the cursor: a stall's evidence or the error, if any.
 func (m *model) remarkOn(s *view.Stream, cursor int) grid.Line {
 	stall := stallAt(s, cursor)
 	if n := len(s.Stalls); !m.focus.cursor.OK && n > 0 {
@@ -202,9 +207,9 @@ func (m *model) remarkOn(s *view.Stream, cursor int) grid.Line {
 		return errorLine(s.Error, s.Hint)
 	case stall != nil:
 		what, why := entryHead(&view.Entry{Kind: view.StallEntry, Stall: *stall})
-		return grid.Join(" ", what, why, grid.Plain.Of(stall.Evidence), grid.Muted.Of(reach(stall.Scope)))
+		return grid.Join(" ", what, why, grid.Plain.Of(stall.Evidence))
 	}
-	return reason(m.pane())
+	return nil
 }
 
 func errorLine(text, remedy string) grid.Line {
@@ -213,18 +218,6 @@ func errorLine(text, remedy string) grid.Line {
 		return line.Add(" → "+remedy, grid.Plain)
 	}
 	return line
-}
-
-func reach(scope view.Scope) string {
-	switch scope {
-	case view.OneStream:
-		return "(only this stream)"
-	case view.WholeTarget:
-		return "(all of this target's streams)"
-	case view.AllTargets:
-		return "(every target at once)"
-	}
-	return ""
 }
 
 func streamFacts(s *view.Stream) []grid.Line {

@@ -73,21 +73,21 @@ func (m *model) legendSections() []helpSection {
 		return definition{chart.CauseStyle(c).Of(string(c)), meaning}
 	}
 	return []helpSection{
-		{"A strip is one request", []definition{
+		{"A strip is a request, newest first", []definition{
 			{grid.Faint.Of("······"), "waiting for the first chunk"},
 			{grid.Flow.Of("▂▂▃▃▄▄"), "output: ▃ is about 50 tokens a second, and each step up doubles it"},
 			{grid.Reasoning.Of("▃▃▃▃▃▃"), "reasoning"},
 			{grid.Bad.Of("━━820ms━━"), "a stall: a gap above " + stall},
-			{grid.Held.Of("━━━━█"), "a hole and then a spike: output was held back"},
-			{grid.Good.Of("✓ ").Add("✗ ", grid.Bad).Add("↪ ", grid.Warn).Add("»", grid.Accent), "finished; failed; another route; runs past the axis"},
+			{grid.Held.Of("━━━━▇"), "a hole and then a spike: output was held back"},
+			{grid.Good.Of("✓ ").Add("✗ ", grid.Bad).Add("↪ ", grid.Warn).Add("»", grid.Accent), "done; failed; another route; runs past the axis"},
 		}},
 		verdicts,
 		{"Figures", []definition{
-			{word("TTFT"), "request sent to first chunk; connecting is not in it"},
-			{word("answer"), "request sent to first chunk that is not reasoning"},
+			{word("TTFT"), "request sent to first chunk, without connecting"},
+			{word("answer"), "the same, to the first that is not reasoning"},
 			{word("gap"), "time between two chunks"},
 			{word("longest"), "each request's longest gap"},
-			{word("tail, total"), "last chunk to the end; request sent to the end"},
+			{word("tail, total"), "to the end, from the last chunk; from sending"},
 			{word("p50 p95 p99"), "half, 95% or 99% were at most this"},
 			{word("CV"), "gaps' deviation ÷ their mean; 0 is even"},
 			{word("p99/p50"), "a rare gap against a usual one"},
@@ -113,7 +113,7 @@ func (m *model) legendSections() []helpSection {
 }
 
 func (s helpSection) lines(width int) []grid.Line {
-	indent := 7
+	indent := 8
 	for _, t := range s.definitions {
 		indent = max(indent, t.name.Width()+2)
 	}
@@ -146,15 +146,21 @@ func flow(sections []helpSection, columns, width int) [][]grid.Line {
 func (m *model) drawHelp(box grid.Area) {
 	const leastWidth, between = 38, 2
 	a := box.Box(grid.Accent, heading("help"), nil)
-	n := min(max(a.W/leastWidth, 1), 4)
-	if n == 3 || n == 4 && a.W < 4*(leastWidth+8) {
-		n--
+	var areas []grid.Area
+	var columns [][]grid.Line
+	deal := func(a grid.Area, sections []helpSection, least int) {
+		n := min(max(a.W/least, 1), 2)
+		columns = append(columns, flow(sections, n, a.W/n-between)...)
+		for i := range n {
+			areas = append(areas, a.Tile(i, n, 1))
+		}
 	}
-	width := a.W/n - between
-	// The keys fill the left half, and what the screen means the right.
-	columns := flow(append(m.keySections(), m.legendSections()...), n, width)
-	if n%2 == 0 {
-		columns = append(flow(m.keySections(), n/2, width), flow(m.legendSections(), n/2, width)...)
+	// The keys are on the left, and what the screen means on the right.
+	if keys := max(a.W*9/20, leastWidth); a.W >= 2*leastWidth {
+		deal(a.Sub(0, 0, keys, a.H), m.keySections(), leastWidth-4)
+		deal(a.From(keys), m.legendSections(), leastWidth+12)
+	} else {
+		deal(a, append(m.keySections(), m.legendSections()...), leastWidth)
 	}
 	longest := 0
 	for _, lines := range columns {
@@ -163,7 +169,7 @@ func (m *model) drawHelp(box grid.Area) {
 	m.help.top = max(min(m.help.top, longest-a.H), 0)
 	for i, lines := range columns {
 		lines = lines[min(m.help.top, len(lines)):]
-		a.Tile(i, n, 1).Lines(lines[:min(len(lines), a.H)])
+		areas[i].Lines(lines[:min(len(lines), a.H)])
 	}
 	if m.help.top+a.H < longest {
 		box.Row(box.H-1).Titles(nil, grid.Accent.Of("↓ more"))

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tokbeat/tokbeat/internal/view"
@@ -12,16 +13,34 @@ import (
 
 var quietLog = grid.Faint.Of("no stalls or errors so far")
 
+// repeated is the latest of some entries that are alike.
+type repeated struct {
+	*view.Entry
+	times int
+}
+
 // latestEntries has the log's entries about the panes on show, newest first.
-func (m *model) latestEntries(n int) (entries []*view.Entry) {
+// Those that are alike share a line, so that they crowd out no others.
+func (m *model) latestEntries(n int) (entries []repeated) {
 	for i := range slices.Backward(m.frame.Log) {
 		e := &m.frame.Log[i]
 		hidden := m.tour.on && !slices.ContainsFunc(m.panes, func(p view.Pane) bool { return p.ID == e.TargetID })
-		if len(entries) < n && !hidden {
-			entries = append(entries, e)
+		like := slices.IndexFunc(entries, func(r repeated) bool { return alike(r.Entry, e) })
+		if like >= 0 {
+			entries[like].times++
+		} else if len(entries) < n && !hidden {
+			entries = append(entries, repeated{e, 1})
 		}
 	}
 	return entries
+}
+
+// alike reports whether entries are one request's stalls of one cause, or one target saying the same again.
+func alike(a, b *view.Entry) bool {
+	if a.Kind == view.StallEntry {
+		return b.Kind == a.Kind && a.Stream == b.Stream && a.Stall.Cause == b.Stall.Cause
+	}
+	return b.Kind == a.Kind && a.TargetID == b.TargetID && a.Text == b.Text
 }
 
 func (m *model) drawLog(a grid.Area) {
@@ -43,25 +62,32 @@ func (m *model) drawLogBox(box grid.Area) {
 		a.Centre(a.H/2, quietLog)
 	}
 	for _, e := range entries {
-		what, why := entryHead(e)
+		what, why := e.head()
 		a.CutTop(1).Line(0, 0, grid.Join("  ", grid.Faint.Of(wallClock(e.Wall)), grid.Plain.Of(e.Label), what, why))
-		text := entryText(e).Wrap(a.W - 2)
+		text := entryText(e.Entry).Wrap(a.W - 2)
 		a.CutTop(min(len(text), 2)).From(2).Lines(text)
 	}
 }
 
-func (m *model) drawEntry(a grid.Area, e *view.Entry) {
-	const clockWidth, whatWidth, whyWidth = 10, 8, 11
+func (m *model) drawEntry(a grid.Area, e repeated) {
+	const clockWidth, whatWidth, whyWidth = 10, 8, 14
 	a.Text(0, 0, wallClock(e.Wall), grid.Faint)
-	name := nameWidth(m.panes, a.W/5)
+	name := m.nameWidth(a.W / 5)
 	a.Sub(clockWidth, 0, name-1, 1).Line(0, 0, grid.Plain.Of(e.Label))
 	a = a.From(clockWidth + name)
-	what, why := entryHead(e)
+	what, why := e.head()
 	x := a.Line(0, 0, what)
 	if why != nil {
 		x = a.Line(max(x+1, whatWidth), 0, why)
 	}
-	a.Line(max(x+1, whatWidth+whyWidth), 0, entryText(e))
+	a.Line(max(x+1, whatWidth+whyWidth), 0, entryText(e.Entry))
+}
+
+func (r repeated) head() (what, why grid.Line) {
+	if what, why = entryHead(r.Entry); r.times > 1 {
+		why = why.Add(only(why != nil, " ")+"×"+strconv.Itoa(r.times), grid.Muted)
+	}
+	return what, why
 }
 
 // entryHead says what happened and, for a stall, why.

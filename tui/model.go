@@ -56,6 +56,9 @@ type model struct {
 	frame                    *view.Frame
 	// panes is those of the frame's that are on show.
 	panes []view.Pane
+	// mixed says that some of them are simulated and some are not.
+	mixed      bool
+	widestName int
 
 	page page
 	// target is the ID of the selected one.
@@ -162,6 +165,7 @@ func (m *model) pull(fresh bool) {
 	if len(m.panes) > 0 && m.pane().ID != m.target {
 		m.target = m.panes[0].ID
 	}
+	m.measureNames()
 	m.axis.fit(m.panes)
 	if !m.at.OK && m.bell.hears(m.frame) {
 		m.display.Send("\a")
@@ -171,10 +175,13 @@ func (m *model) pull(fresh bool) {
 func (m *model) query() view.Query {
 	// About as many strips as a pane can have.
 	streams := max(2*m.h/max(len(m.panes), 4), 4)
-	query := view.Query{At: m.at, Streams: streams, Log: m.h, Private: m.private}
+	query := view.Query{At: m.at, Streams: streams, Log: 2 * m.h, Private: m.private}
 	switch m.page {
 	case focusPage, readerPage:
 		query.Focus, query.Stream = m.target, m.focus.stream
+		if s := latestOutput(m.pane()); query.Stream == 0 && s != nil && s.Open() && !m.at.OK {
+			query.Stream = s.ID // among many streams, stay with one until it ends
+		}
 		if m.page == focusPage && m.focus.wall {
 			query.Span = m.wallSpan()
 		}

@@ -31,13 +31,10 @@ func tile(n, w, h int) (best tiling) {
 }
 
 func logHeight(h int) int {
-	switch {
-	case h < 14:
+	if h < 14 {
 		return 0
-	case h < 30:
-		return 2
 	}
-	return min(h/9, 12)
+	return min(max((h-12)/9, 2), 12)
 }
 
 func (m *model) drawOverview(a grid.Area) {

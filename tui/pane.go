@@ -13,8 +13,9 @@ import (
 	"github.com/tokbeat/tokbeat/tui/internal/grid"
 )
 
-// panePlan is how many rows each part of a pane gets. air is a blank row between parts.
-type panePlan struct{ reason, figures, strips, gaps, axis, histograms, text, air int }
+// panePlan is how many rows each part of a pane gets. breath is a blank
+// row under the figures, and air one on either side of the text.
+type panePlan struct{ reason, figures, breath, strips, gaps, axis, histograms, text, air int }
 
 // planPane deals out rows, to the parts that matter most first.
 func planPane(rows int) panePlan {
@@ -26,7 +27,7 @@ func planPane(rows int) panePlan {
 	claims := []claim{
 		{&p.strips, 1}, {&p.figures, 1}, {&p.reason, 1}, {&p.strips, 1}, {&p.axis, 1}, {&p.figures, 1},
 		{&p.histograms, 2}, {&p.strips, 1}, {&p.text, 1}, {&p.figures, 2}, {&p.strips, 1}, {&p.histograms, 1},
-		{&p.strips, 1}, {&p.histograms, 1}, {&p.air, 3}, {&p.gaps, 4}, {&p.figures, 1}, {&p.strips, 1},
+		{&p.breath, 1}, {&p.strips, 1}, {&p.histograms, 1}, {&p.air, 2}, {&p.gaps, 4}, {&p.figures, 1}, {&p.strips, 1},
 		{&p.text, 1}, {&p.histograms, 1}, {&p.reason, 1}, {&p.strips, 1}, {&p.gaps, 4}, {&p.figures, 1},
 	}
 	for range rows / 8 {
@@ -53,24 +54,24 @@ func (m *model) drawPane(box grid.Area, p *view.Pane) {
 	if p.Figures.TTFT.N == 0 && p.Figures.LastError != "" && look.verdict == view.Failing {
 		// With nothing measured, the room goes to what is wrong.
 		lines := wrapAll(alarms, a.W)
-		a.CutTop(min(len(lines)+plan.air, max(a.H-2, 1))).Lines(lines)
+		a.CutTop(min(len(lines)+plan.breath, max(a.H-2, 1))).Lines(lines)
 		m.drawStrips(a, p, 0, plan.axis)
 		return
 	}
 	a.CutTop(plan.reason).Lines(reason(p).Wrap(a.W))
 	m.drawFigures(a.CutTop(plan.figures), p)
-	a.CutTop(plan.air)
-	drawAnswer(a.CutBottom(plan.text), latestOutput(p))
+	a.CutTop(plan.breath)
 
 	const leastStrips = 2
 	spare, notes := plan.strips-leastStrips, wrapAll(alarms, a.W)
 	if len(notes) > spare+plan.gaps {
 		spare += plan.histograms
 	} else {
-		a.CutBottom(plan.air)
 		m.drawHistograms(a.CutBottom(plan.histograms), p.Figures)
 		a.CutBottom(plan.air)
 	}
+	drawAnswer(a.CutBottom(plan.text), latestOutput(p))
+	a.CutBottom(plan.air)
 	if len(notes) > spare {
 		spare, plan.gaps = spare+plan.gaps, 0
 	}
@@ -79,18 +80,18 @@ func (m *model) drawPane(box grid.Area, p *view.Pane) {
 		advice = wrapped
 	}
 	notes = append(notes, advice[:min(len(advice), max((spare-len(notes)+1)/2, 0))]...)
-	a.CutTop(min(len(notes), spare)).Lines(notes)
+	a.CutBottom(min(len(notes), spare)).Lines(notes)
 	m.drawStrips(a, p, plan.gaps, plan.axis)
 }
 
 // title is the target's name and, where it fits and adds something, its model.
 func (m *model) title(p *view.Pane, room int) grid.Line {
-	title, model := m.name(p), p.Model
+	title, model, arrow := m.name(p), p.Model, " "
 	if s := latestOutput(p); s != nil && len(p.Figures.Routes) > 1 {
-		model = "→ " + cmp.Or(view.RouteName(s.Route), model)
+		model, arrow = cmp.Or(view.RouteName(s.Route), model), " → "
 	}
-	if model != "" && !strings.Contains(p.Label, model) && title.Width()+1+grid.Width(model) <= room {
-		return title.Add(" "+model, grid.Muted)
+	if model != "" && !strings.Contains(p.Label, model) && title.Width()+grid.Width(arrow+model) <= room {
+		return title.Add(arrow+model, grid.Muted)
 	}
 	return title
 }
@@ -107,7 +108,8 @@ func originOf(p *view.Pane) grid.Line {
 
 func reason(p *view.Pane) grid.Line {
 	if look := lookOf(p.Figures.Verdict); look.trouble() {
-		return look.style.Of(p.Figures.Reason)
+		// The error has a line of its own.
+		return look.style.Of(strings.TrimSuffix(p.Figures.Reason, ": "+p.Figures.LastError))
 	}
 	return grid.Muted.Of(p.Figures.Reason)
 }
@@ -115,7 +117,7 @@ func reason(p *view.Pane) grid.Line {
 // counts lists what has happened in the window, the most telling first.
 func counts(p *view.Pane) []grid.Line {
 	f := p.Figures
-	alarm := func(n int) grid.Style { return cmp.Or(when(n > 0, grid.Bad), grid.Muted) }
+	alarm := func(n int) grid.Style { return cmp.Or(when(n > 0, grid.Bad), grid.Faint) }
 	items := []grid.Line{
 		alarm(f.Stalls).Of(words.Plural(f.Stalls, "stall")),
 		alarm(f.Errors).Of(fmt.Sprintf("%d/%d errors", f.Errors, f.Requests)),
@@ -136,7 +138,9 @@ func counts(p *view.Pane) []grid.Line {
 	add(p.Stalled-1, strconv.Itoa(p.Stalled)+" stalled now", grid.Bad)
 	add(f.Fallbacks, words.Plural(f.Fallbacks, "fallback"), grid.Warn)
 	add(f.Late, strconv.Itoa(f.Late)+" late", grid.Warn)
-	items = append(items, byCause(f.StallsByCause)...)
+	if found := byCause(f.StallsByCause); len(found) > 0 {
+		items = append(items, append(grid.Muted.Of("cause: "), grid.Join(", ", found...)...))
+	}
 	add(f.RouteChanges, words.Plural(f.RouteChanges, "route change"), grid.Warn)
 	return items
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/internal/words"
@@ -80,71 +79,6 @@ func chunkText(c *view.Chunk) grid.Line {
 	return append(grid.Faint.Of(`"`), text...).Add(`"`, grid.Faint)
 }
 
-// phase is one bar of the waterfall.
-type phase struct {
-	name   string
-	length time.Duration
-	style  grid.Style
-}
-
-// phases follow each other, and leave out what did not happen or is not known.
-func phases(s *view.Stream) (all []phase) {
-	add := func(name string, length view.Opt[time.Duration], style grid.Style) {
-		if length.OK && length.V > 0 {
-			all = append(all, phase{name, length.V, style})
-		}
-	}
-	c, wait := s.Connection.V, s.Wait
-	add("DNS", view.Some(c.DNS), grid.Muted)
-	add("TCP", view.Some(c.TCP), grid.Muted)
-	add("TLS", view.Some(c.TLS), grid.Muted)
-	connecting := len(all)
-	add("network", wait.Network, grid.Accent)
-	add(estimate(wait.QueueInferred)+"queue", wait.Queue, grid.Warn)
-	add("model load", wait.Load, grid.Warn)
-	add("prefill", wait.Prefill, grid.Held)
-	add("server wait", wait.Server, grid.Accent)
-	if len(s.Chunks) == 0 {
-		add("wait", view.Some(s.Elapsed), grid.Accent)
-		return all
-	}
-	first, last := s.Chunks[0].At, s.Chunks[len(s.Chunks)-1].At
-	if len(all) == connecting {
-		add("wait", view.Some(first), grid.Accent)
-	}
-	if s.FirstAnswer.OK {
-		add("reasoning", view.Some(s.FirstAnswer.V-first), grid.Reasoning)
-		first = s.FirstAnswer.V
-	}
-	add("decode", view.Some(last-first), grid.Flow)
-	add("tail", s.Tail, grid.Muted)
-	return all
-}
-
-func (m *model) drawWaterfall(a grid.Area, s *view.Stream) {
-	const nameWidth, figureWidth = 11, 8
-	all := phases(s)
-	if len(all) > a.H && s.Connect.OK && !s.Connection.V.Reused {
-		for len(all) > 0 && all[0].style == grid.Muted {
-			all = all[1:]
-		}
-		all = append([]phase{{"connect", s.Connect.V, grid.Muted}}, all...)
-	}
-	if s.Connection.V.Reused && len(all) < a.H {
-		a.CutTop(1).Text(0, 0, "connection reused", grid.Faint)
-	}
-	var total, done time.Duration
-	for _, p := range all {
-		total += p.length
-	}
-	for y, p := range all {
-		a.Text(0, y, p.name, grid.Muted)
-		a.Sub(nameWidth, y, figureWidth-1, 1).Right(0, grid.Plain.Of(words.Duration(p.length)))
-		chart.Bar(a.Row(y).From(nameWidth+figureWidth), float64(done)/float64(max(total, 1)), float64(done+p.length)/float64(max(total, 1)), p.style)
-		done += p.length
-	}
-}
-
 func (m *model) drawDetails(a grid.Area, s *view.Stream) {
 	var lines []grid.Line
 	add := func(name string, values ...string) {
@@ -182,13 +116,6 @@ func (m *model) drawDetails(a grid.Area, s *view.Stream) {
 	a.Lines(lines[:min(len(lines), a.H)])
 }
 
-func only(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
 func tokenCount(s *view.Stream, n view.Opt[int], what string) string {
 	return only(n.OK, estimate(s.TokensEstimated)+strconv.Itoa(n.V)+" "+what)
 }
@@ -204,11 +131,12 @@ func rateLimit(l event.RateLimit) string {
 
 func (m *model) drawFindings(a grid.Area) {
 	f := m.pane().Figures
-	var full, brief []grid.Line
+	full := []grid.Line{lookOf(f.Verdict).word().Add(" "+f.Reason, grid.Muted)}
+	var brief []grid.Line
 	for _, objective := range f.Objectives {
 		full = append(full, objectiveLine(objective).Add(" "+objective.Reason, grid.Muted))
 	}
-	brief = append(brief, full...)
+	brief = append(brief, full[1:]...)
 	for _, finding := range f.Findings {
 		advice := grid.Accent.Of("→ ").Add(finding.Advice, grid.Plain)
 		full = append(full, findingName(finding).Add(" "+finding.Evidence, grid.Muted), advice)
@@ -219,55 +147,18 @@ func (m *model) drawFindings(a grid.Area) {
 			full = append(full, grid.Warn.Of("↪ ").Add(words.Plural(route.Streams, "stream")+" by "+route.Route, grid.Muted))
 		}
 	}
-	switch lines := wrapAll(full, a.W); {
-	case len(lines) == 0:
-		a.Centre(a.H/2, grid.Faint.Of("none in the last "+words.Setting(m.frame.Window)))
-	case len(lines) > a.H && len(f.Findings) > 1:
-		a.Lines(wrapAll(brief, a.W))
-	default:
-		a.Lines(lines)
+	if len(f.Findings) == 0 {
+		full = append(full, grid.Faint.Of("no pattern found in the last "+words.Setting(m.frame.Window)))
 	}
-}
-
-// trend takes the axis off the bottom of a, and gives the slices to draw above it.
-func (m *model) trend(a *grid.Area, gutter int) []view.Slice {
-	axis := a.CutBottom(1).From(gutter)
-	axis.Text(0, 0, words.Setting(m.frame.Window)+" ago", grid.Faint)
-	axis.Right(0, grid.Faint.Of("now"))
-	if m.frame.Focus == nil {
-		return nil
-	}
-	return m.frame.Focus.Trend
-}
-
-func (m *model) drawTrends(a grid.Area) {
-	const gutter = 11
-	trend := m.trend(&a, gutter)
-	inSeconds := func(v float64) string { return words.Duration(time.Duration(v * float64(time.Second))) }
-	series := []struct {
-		name  string
-		read  func(*view.Slice) view.Opt[float64]
-		spell func(float64) string
-		style grid.Style
-	}{
-		{"TTFT", func(s *view.Slice) view.Opt[float64] { return seconds(s.TTFT) }, inSeconds, grid.Accent},
-		{"gap p99", func(s *view.Slice) view.Opt[float64] { return seconds(s.GapP99) }, inSeconds, grid.Flow},
-		{"tok/s", func(s *view.Slice) view.Opt[float64] { return s.Rate }, number, grid.Good},
-	}
-	values := make([]view.Opt[float64], len(trend))
-	for i, one := range series {
-		for j := range trend {
-			values[j] = one.read(&trend[j])
+	// Where room is short the verdict goes first, and then the evidence.
+	lines := wrapAll(full, a.W)
+	if len(lines) > a.H && len(f.Findings) > 0 {
+		if lines = wrapAll(full[1:], a.W); len(lines) > a.H {
+			lines = wrapAll(brief, a.W)
 		}
-		rows := a.Tile(i, 1, len(series))
-		highest := chart.Spark(rows.From(gutter), values, one.style)
-		rows.Text(0, rows.H-2, one.name, grid.Muted)
-		rows.Line(0, rows.H-1, grid.Faint.Of("max ").Add(spell(highest, one.spell), grid.Plain))
 	}
-}
-
-func (m *model) drawHeatmap(a grid.Area) {
-	trend := m.trend(&a, chart.Gutter)
-	chart.GapScale.Side(a.Sub(0, 0, chart.Gutter, a.H))
-	chart.Heatmap(a.From(chart.Gutter), trend, m.frame.Profile.Stall)
+	if feel := feelLine(f.Feel, m.frame.Window).Wrap(a.W); f.Feel.Streams > 0 && len(lines)+len(feel) < a.H {
+		a.CutBottom(len(feel)).Lines(feel)
+	}
+	a.Lines(lines)
 }

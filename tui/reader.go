@@ -64,12 +64,12 @@ func (m *model) drawReader(a grid.Area) {
 	}
 	m.drawPacers(a.CutTop(len(paced)+6), shown, span, false)
 	for i, one := range shown {
-		state, border := grid.Line(nil), grid.Border
+		var state grid.Line
 		if stall := openStall(one); stall != nil {
-			state, border = badge("waiting "+running(stall.Duration), grid.Bad), grid.Bad
+			state = grid.Bad.Of("waiting " + running(stall.Duration))
 		}
 		box := a.Tile(i, len(shown), 1)
-		drawText(box.Box(border, heading(paced[i].Label), nil), one.Chunks, one.Open(), grid.Plain)
+		drawText(box.Box(grid.Border, heading(paced[i].Label), nil), one.Chunks, one.Open(), grid.Plain)
 		box.Row(box.H-1).Titles(state, nil)
 	}
 }

@@ -2,14 +2,13 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/tui/internal/chart"
 	"github.com/tokbeat/tokbeat/tui/internal/grid"
 )
 
-// verdictWidth holds the longest verdict as a badge.
+// verdictWidth holds the longest verdict, and a margin.
 const verdictWidth = 15
 
 // drawRows is the Overview where there is no room for panes: a row or a few
@@ -26,7 +25,7 @@ func (m *model) drawRows(a grid.Area) {
 	if a.H >= n+headingRows || a.H > 8 {
 		head = a.CutTop(headingRows)
 	}
-	name, verdict := nameWidth(m.panes, max(a.W/4, min(a.W/2, 12)))+1, verdictWidth
+	name, verdict := m.nameWidth(max(a.W/4, min(a.W/2, 12)))+1, verdictWidth
 	if a.W < 60 {
 		verdict = 2
 	}
@@ -53,7 +52,7 @@ func (m *model) drawRows(a grid.Area) {
 	if head.H == 0 {
 		return
 	}
-	head.Sub(0, 0, name+verdict, 1).Line(2, 0, origins(m.panes))
+	head.Sub(0, 0, name+verdict, 1).Line(2, 0, m.origins())
 	head.Sub(0, 1, name+verdict, 1).Line(2, 0, grid.Muted.Of(rangeOf(first, last, n, "target")))
 	for x, c := range shown {
 		c.drawHeading(head.Sub(name+verdict+x*columnWidth, 0, columnWidth, head.H), grid.Muted)
@@ -67,7 +66,8 @@ func drawVerdict(a grid.Area, p *view.Pane) {
 	case a.W < verdictWidth:
 		a.Text(0, 0, look.glyph, look.style)
 	case look.trouble():
-		a.Line(0, 0, look.badge())
+		a.Line(1, 0, look.word())
+		a.Mark(grid.Bold)
 	default:
 		a.Line(1, 0, look.word())
 	}
@@ -78,8 +78,9 @@ func (m *model) drawRowStrips(a grid.Area, p *view.Pane, t chart.Timeline) {
 		a.Line(0, 0, alarms[0])
 		return
 	}
-	for y, s := range latestStreams(p, a.H) {
-		m.drawStrip(a.Row(y), s, t)
+	streams := latestStreams(p, a.H)
+	for i, s := range streams {
+		m.drawStrip(a.Row(len(streams)-1-i), s, t)
 	}
 }
 
@@ -91,15 +92,12 @@ func rangeOf(first, last, total int, noun string) string {
 	return fmt.Sprintf("%s %d–%d of %d", noun, first+1, last, total)
 }
 
-// origins says whether any of the targets is simulated.
-func origins(panes []view.Pane) grid.Line {
-	switch {
-	case !slices.ContainsFunc(panes, func(p view.Pane) bool { return p.Simulated }):
-		return nil
-	case slices.ContainsFunc(panes, func(p view.Pane) bool { return !p.Simulated }):
-		return grid.Muted.Of("some simulated")
+// origins labels a list of targets in which any is simulated.
+func (m *model) origins() grid.Line {
+	if m.mixed {
+		return grid.Muted.Of("sim: simulated")
 	}
-	return grid.Muted.Of("simulated")
+	return originOf(m.pane())
 }
 
 // tally counts the targets by verdict, so that trouble shows even when it is scrolled away.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/colorprofile"
@@ -42,6 +43,15 @@ type Options struct {
 // and gives the terminal back as it was. It handles no signal.
 func Run(ctx context.Context, opts Options) error { return run(ctx, opts, os.Stdin, os.Stdout) }
 
+// colorDepth believes COLORTERM under tmux too, which maps colours down by itself where it must.
+func colorDepth() colorprofile.Profile {
+	depth := colorprofile.Env(os.Environ())
+	if claim := os.Getenv("COLORTERM"); depth == colorprofile.ANSI256 && strings.HasPrefix(os.Getenv("TERM"), "tmux") && (claim == "truecolor" || claim == "24bit") {
+		return colorprofile.TrueColor
+	}
+	return depth
+}
+
 func run(ctx context.Context, opts Options, in, out *os.File) error {
 	if opts.Controls.Frame == nil {
 		return errors.New("the live view has no source of frames")
@@ -54,7 +64,7 @@ func run(ctx context.Context, opts Options, in, out *os.File) error {
 	defer crash.OnPanic(term.Close)()
 
 	m := newModel(opts, term)
-	m.look.Depth = colorprofile.Env(os.Environ())
+	m.look.Depth = colorDepth()
 	// Bubble Tea's renderer sends whole lines and blocks with the terminal, so the model paints through term instead.
 	_, err = tea.NewProgram(m,
 		tea.WithContext(ctx), tea.WithInput(term.Keys), tea.WithOutput(out),

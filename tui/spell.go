@@ -17,6 +17,9 @@ import (
 // weakMark follows a percentile that rests on too few samples.
 const weakMark = "*"
 
+// simulatedMark follows a name in a list that also has real targets.
+const simulatedMark = " sim"
+
 type durations = view.Summary[time.Duration]
 
 // verdictLook is how a verdict is told at a glance.
@@ -29,13 +32,13 @@ type verdictLook struct {
 
 // verdictLooks runs from the worst to the best.
 var verdictLooks = []verdictLook{
-	{view.Failing, "✗", grid.Bad, "the last request failed, or a tenth of them did"},
-	{view.Buffered, "◆", grid.Held, "something on the way holds output back and lets it go in bursts"},
+	{view.Failing, "✗", grid.Bad, "the last request failed, or a tenth did"},
+	{view.Buffered, "◆", grid.Held, "output is held back and comes in bursts"},
 	{view.Stalling, "▲", grid.Bad, "a stall is open, or 1% of the streams stalled"},
-	{view.SlowStart, "◐", grid.Warn, "first answer p95 is above the profile's limit"},
+	{view.SlowStart, "◐", grid.Warn, "answer p95 is above the profile's limit"},
 	{view.Uneven, "≈", grid.Warn, "no stalls, but gaps vary enough to be seen"},
 	{view.Smooth, "●", grid.Good, "none of the above"},
-	{view.NoData, "○", grid.Muted, "no request has ended or stalled in the window"},
+	{view.NoData, "○", grid.Muted, "no request has ended or stalled yet"},
 }
 
 func verdictRank(v view.Verdict) int {
@@ -78,12 +81,15 @@ func when(condition bool, style grid.Style) grid.Style {
 	return grid.Plain
 }
 
-func estimate(estimated bool) string {
-	if estimated {
-		return "~"
+// only gives text if the condition holds, and nothing if not.
+func only(condition bool, text string) string {
+	if condition {
+		return text
 	}
 	return ""
 }
+
+func estimate(estimated bool) string { return only(estimated, "~") }
 
 // spell gives a value in words, or words.Missing.
 func spell[T any](value view.Opt[T], as func(T) string) string {
@@ -173,13 +179,13 @@ func failure(outcome event.Outcome, status int) string {
 
 var causes = []view.Cause{view.Provider, view.Buffering, view.Network, view.Reroute, view.Unknown, view.Thinking, view.Client}
 
-// byCause lists counts of stalls, the commonest cause first.
+// byCause lists counts of stalls, the commonest cause first. A sole cause needs no count.
 func byCause(counts map[view.Cause]int) (items []grid.Line) {
 	order := slices.Clone(causes)
 	slices.SortStableFunc(order, func(a, b view.Cause) int { return cmp.Compare(counts[b], counts[a]) })
 	for _, cause := range order {
 		if counts[cause] > 0 {
-			items = append(items, chart.CauseStyle(cause).Of(strconv.Itoa(counts[cause])+" "+string(cause)))
+			items = append(items, chart.CauseStyle(cause).Of(only(len(counts) > 1, strconv.Itoa(counts[cause])+" ")+string(cause)))
 		}
 	}
 	return items
@@ -197,20 +203,24 @@ func (m *model) name(p *view.Pane) grid.Line {
 
 // listedName is name for a column, in which the names line up.
 func (m *model) listedName(p *view.Pane) grid.Line {
+	name := grid.Plain.Of("  " + p.Label)
 	if p.ID == m.target {
-		return m.name(p)
+		name = m.name(p)
 	}
-	return grid.Plain.Of("  " + p.Label)
+	return name.Add(only(m.mixed && p.Simulated, simulatedMark), grid.Faint)
 }
 
-// nameWidth is the room that listedName needs for every pane, up to a limit.
-func nameWidth(panes []view.Pane, limit int) int {
-	width := len("target")
-	for i := range panes {
-		width = max(width, grid.Width(panes[i].Label))
+// measureNames notes what columns of names need to know of the panes.
+func (m *model) measureNames() {
+	simulated := func(p view.Pane) bool { return p.Simulated }
+	m.mixed = slices.ContainsFunc(m.panes, simulated) && slices.ContainsFunc(m.panes, func(p view.Pane) bool { return !simulated(p) })
+	m.widestName = len("  target")
+	for i := range m.panes {
+		m.widestName = max(m.widestName, m.listedName(&m.panes[i]).Width())
 	}
-	return min(width+2, limit)
 }
+
+func (m *model) nameWidth(limit int) int { return min(m.widestName, limit) }
 
 // scroll is the first of total rows to show in room, so that the chosen one is in the middle.
 func scroll(chosen, total, room int) int { return max(min(chosen-room/2, total-room), 0) }

@@ -100,7 +100,7 @@ func (m *model) drawStalls(a grid.Area) {
 	first := scroll(chosen, len(entries), a.H)
 	for i := first; i < min(first+a.H, len(entries)); i++ {
 		row := a.Row(i - first)
-		m.drawEntry(row.From(2), entries[i])
+		m.drawEntry(row.From(2), repeated{entries[i], 1})
 		if i == chosen {
 			row.Set(0, 0, '▸', grid.Accent)
 			row.Mark(grid.Selected)
@@ -110,7 +110,7 @@ func (m *model) drawStalls(a grid.Area) {
 
 // drawTotals gives each target's stalls by cause, those with the most first.
 func (m *model) drawTotals(box grid.Area) {
-	a := box.Box(grid.Border, heading("by cause").Add(" last "+words.Setting(m.frame.Window), grid.Muted), origins(m.panes))
+	a := box.Box(grid.Border, heading("by cause").Add(" last "+words.Setting(m.frame.Window), grid.Muted), m.origins())
 	panes, most := slices.Clone(m.panes), 1
 	if len(panes) > a.H {
 		slices.SortStableFunc(panes, func(a, b view.Pane) int { return cmp.Compare(b.Figures.Stalls, a.Figures.Stalls) })
@@ -118,10 +118,10 @@ func (m *model) drawTotals(box grid.Area) {
 	for i := range panes {
 		most = max(most, panes[i].Figures.Stalls)
 	}
-	name := nameWidth(panes, a.W/4)
+	name := m.nameWidth(a.W / 4)
 	for y := range min(len(panes), a.H) {
 		p, row := &panes[y], a.Row(y)
-		row.Sub(0, 0, name-1, 1).Line(0, 0, grid.Plain.Of(p.Label))
+		row.Sub(0, 0, name-1, 1).Line(0, 0, grid.Plain.Of(p.Label).Add(only(m.mixed && p.Simulated, simulatedMark), grid.Faint))
 		drawVerdict(row.Sub(name, 0, verdictWidth, 1), p)
 		bar, done := row.Sub(name+verdictWidth, 0, a.W/5, 1), 0
 		bar.Fill('·', grid.Border)
@@ -146,7 +146,7 @@ func (m *model) drawEntryDetail(box grid.Area, e *view.Entry) {
 	if e.RequestID != "" {
 		box.Row(box.H-1).Titles(fact("request id", e.RequestID, grid.Plain), nil)
 	}
-	lines := grid.Plain.Of(e.Text).Add(" "+reach(e.Stall.Scope), grid.Muted).Wrap(a.W)
+	lines := grid.Plain.Of(e.Text).Wrap(a.W)
 	if e.Hint != "" {
 		lines = append(lines, grid.Accent.Of("→ ").Add(e.Hint, grid.Plain).Wrap(a.W)...)
 	}
@@ -164,9 +164,13 @@ func (m *model) drawEntryDetail(box grid.Area, e *view.Entry) {
 	strip := a.CutBottom(1)
 	strip.Line(0, 0, grid.Faint.Of(requestNumber(s)))
 	m.drawStrip(strip.From(chart.Gutter), s, t)
-	if a.H >= 4 {
-		chart.GapScale.Side(a.Sub(0, 0, chart.Gutter, a.H))
-		chart.Gaps(a.From(chart.Gutter), s, t, m.frame.Profile.Stall)
+	if a.H > 4 {
+		m.drawGaps(a.Sub(0, 1, a.W, a.H), chart.Gutter, s, t)
+	} else {
+		a = a.CutBottom(1)
+	}
+	if e.Kind == view.StallEntry {
+		a.Set(chart.Gutter+t.X(e.Stall.At+e.Stall.Duration/2), 0, '▼', grid.Accent)
 	}
 }
 

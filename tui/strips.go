@@ -15,8 +15,8 @@ import (
 // endRoom is kept at the right of a time axis for the mark that ends a strip.
 const endRoom = 3
 
-// drawStrips draws a strip for each of the latest requests, the newest lowest.
-// Below them, gapRows and axisRows go to the newest one's gaps and to the axis.
+// drawStrips gives gapRows to the latest request's gaps and axisRows to the
+// time axis. The rest get a strip for each request, the newest first.
 func (m *model) drawStrips(a grid.Area, p *view.Pane, gapRows, axisRows int) {
 	gutter := 4
 	if n := len(p.Streams); n > 0 {
@@ -26,23 +26,28 @@ func (m *model) drawStrips(a grid.Area, p *view.Pane, gapRows, axisRows int) {
 		gutter = max(gutter, chart.Gutter)
 	}
 	timeline := chart.Over(m.axis.span(), a.W-gutter-endRoom)
-	timeline.Axis(a.CutBottom(axisRows).From(gutter))
-	if gaps := a.CutBottom(gapRows); gaps.H > 0 {
-		chart.GapScale.Side(gaps.Sub(0, 0, gutter, gaps.H))
-		if s := latestOutput(p); s != nil {
+	if gaps := a.CutTop(gapRows); gaps.H > 0 {
+		s := latestOutput(p)
+		if s != nil {
 			gaps.Right(0, grid.Muted.Of("gaps of "+requestNumber(s)))
-			chart.Gaps(gaps.From(gutter), s, timeline, m.frame.Profile.Stall)
 		}
+		m.drawGaps(gaps, gutter, s, timeline)
 	}
+	timeline.Axis(a.CutTop(axisRows).From(gutter))
 	streams := latestStreams(p, a.H)
 	for i, s := range streams {
-		row, style := a.Row(a.H-len(streams)+i), grid.Faint
+		row, style := a.Row(len(streams)-1-i), grid.Faint
 		if s.Open() {
 			style = grid.Plain
 		}
 		row.Sub(0, 0, gutter-1, 1).Right(0, style.Of(requestNumber(s)))
 		m.drawStrip(row.From(gutter), s, timeline)
 	}
+}
+
+// drawGaps draws a stream's gap chart, which may have no stream yet.
+func (m *model) drawGaps(a grid.Area, gutter int, s *view.Stream, t chart.Timeline) {
+	chart.Gaps(a, gutter, s, t, m.frame.Profile.Stall, m.fill())
 }
 
 func requestNumber(s *view.Stream) string { return "#" + strconv.Itoa(s.Number) }
@@ -88,6 +93,9 @@ func openStall(s *view.Stream) *view.Stall {
 func (m *model) drawStrip(a grid.Area, s *view.Stream, t chart.Timeline) {
 	chart.Strip(a, s, t, m.frame.Profile.SlowStart)
 	end := t.X(s.Elapsed) + 1
+	if n := len(s.Chunks); n > 0 && s.Elapsed-s.Chunks[n-1].At < t.Cell {
+		end = t.X(s.Chunks[n-1].At) + 1 // less than a cell is no hole
+	}
 	items := standing(s)
 	if end >= a.W {
 		items[0] = append(grid.Accent.Of("»"), items[0]...)
@@ -134,7 +142,7 @@ func progress(s *view.Stream) []grid.Line {
 	const noticeable = 500 * time.Millisecond
 	cursor, stall := grid.Accent.Of("▏"), openStall(s)
 	var alive []grid.Line
-	if s.SinceOutput >= noticeable && s.FirstByte.OK && (s.Thinking || s.SinceByte < s.SinceOutput) {
+	if s.SinceOutput >= noticeable && s.FirstByte.OK && (s.Thinking || s.SinceOutput-s.SinceByte >= noticeable) {
 		alive = []grid.Line{grid.Muted.Of("last byte " + running(s.SinceByte))}
 	}
 	switch {

@@ -16,8 +16,8 @@ func (m *model) wallSpan() time.Duration { return cmp.Or(m.focus.wallSpan, 20*ti
 // drawWall lays every target's streams on one clock, where a stall that they share lines up.
 func (m *model) drawWall(box grid.Area) {
 	const mostLanes = 6
-	a := box.Box(grid.Border, heading("all targets").Add(" on one clock, last "+words.Setting(m.wallSpan()), grid.Muted), origins(m.panes))
-	gutter := nameWidth(m.panes, a.W/4) + 3
+	a := box.Box(grid.Border, heading("all targets").Add(" on one clock, last "+words.Setting(m.wallSpan()), grid.Muted), m.origins())
+	gutter := m.nameWidth(a.W/4) + 3
 	t := chart.Over(m.wallSpan(), a.W-gutter)
 	// Whole cells, so that bars keep their shape as they move.
 	t.From = (m.frame.Now/t.Cell + 1 - time.Duration(a.W-gutter)) * t.Cell

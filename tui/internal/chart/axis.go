@@ -10,21 +10,32 @@ import (
 	"github.com/tokbeat/tokbeat/tui/internal/grid"
 )
 
-var eighths = []rune(" ▁▂▃▄▅▆▇█")
+// Fill is the glyphs of a cell that fills up from the bottom, from empty to full.
+type Fill []rune
+
+// The fills.
+var (
+	Solid  = Fill(" ▁▂▃▄▅▆▇█")
+	Dotted = Fill(" ⣀⣤⣶⣿")
+)
 
 // column draws a bar from the bottom of the area. share is of its height; any at all shows.
-func column(a grid.Area, x int, share float64, style grid.Style) {
-	left := max(int(math.Round(min(share, 1)*float64(8*a.H))), 1)
-	for y := a.H - 1; y >= 0 && left > 0; y, left = y-1, left-8 {
-		a.Set(x, y, eighths[min(left, 8)], style)
+func (f Fill) column(a grid.Area, x int, share float64, style grid.Style) {
+	full := len(f) - 1
+	left := max(int(math.Round(min(share, 1)*float64(full*a.H))), 1)
+	for y := a.H - 1; y >= 0 && left > 0; y, left = y-1, left-full {
+		a.Set(x, y, f[min(left, full)], style)
 	}
 }
+
+// headroom is the share of its height that a chart's tallest bar takes, to stop short of what stands above.
+func headroom(a grid.Area) float64 { return 1 - 0.25/float64(max(a.H, 1)) }
 
 // Bar draws a horizontal bar between two shares of a row. Any length at all shows.
 func Bar(a grid.Area, from, to float64, style grid.Style) {
 	left := min(int(math.Round(from*float64(a.W))), a.W-1)
-	if width := int(math.Round(to*float64(a.W))) - left; width > 0 {
-		a.Sub(left, 0, width, 1).Fill('▆', style)
+	if (to-from)*float64(a.W) >= 0.5 {
+		a.Sub(left, 0, max(int(math.Round(to*float64(a.W)))-left, 1), 1).Fill('▆', style)
 	} else {
 		a.Set(left, 0, '▏', style)
 	}
@@ -50,7 +61,7 @@ func (t Timeline) start(x int) time.Duration { return t.From + time.Duration(x)*
 
 // Axis labels round times along a row.
 func (t Timeline) Axis(a grid.Area) {
-	const labelRoom = 7
+	labelRoom := time.Duration(min(max(a.W/9, 7), 14))
 	step := roundStep(labelRoom * t.Cell)
 	for at := t.From / step * step; t.X(at) < a.W; at += step {
 		label := words.Setting(at)
@@ -93,6 +104,17 @@ var (
 	GapScale  = LogScale{time.Millisecond, 10 * time.Second}
 	TTFTScale = LogScale{10 * time.Millisecond, 100 * time.Second}
 )
+
+// Around is the part of the scale, in whole decades, that holds the times from low to high.
+func (s LogScale) Around(low, high time.Duration) LogScale {
+	for s.Low*10 <= low && s.High > s.Low*100 {
+		s.Low *= 10
+	}
+	for s.High/10 > high && s.High > s.Low*100 {
+		s.High /= 10
+	}
+	return s
+}
 
 // share is how far along the scale d lies, from 0 to 1.
 func (s LogScale) share(d time.Duration) float64 {

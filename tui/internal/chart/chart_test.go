@@ -46,7 +46,7 @@ func TestASteadyStreamIsFlatAtAnyZoomAndItsHeightIsItsRate(t *testing.T) {
 		s := stream(200, func(i int) (time.Duration, int) {
 			chars := 4 * c.tokens
 			if c.tokens == 1 {
-				chars = 1 + rng.IntN(9)
+				chars = 1 + rng.IntN(7)
 			}
 			return 303*ms + time.Duration(i)*c.gap + time.Duration(rng.Int64N(int64(c.gap/5))), chars
 		})
@@ -87,7 +87,7 @@ func TestAStallShorterThanACellShows(t *testing.T) {
 func TestARareSampleNeverRoundsToNothing(t *testing.T) {
 	var h view.Histogram
 	h[view.Bin(20*ms)], h[view.Bin(2*time.Second)], h[view.Bin(time.Hour)] = 1e9, 1, 1
-	if got := picture(8, 1, func(a grid.Area) { Histogram(a, &h, GapScale, 500*ms, grid.Bad) }); got != "  █  ┊▁▁" {
+	if got := picture(8, 1, func(a grid.Area) { Histogram(a, &h, GapScale, 500*ms, grid.Bad) }); got != "  ▆  ┊▁▁" {
 		t.Errorf("got %q", got)
 	}
 	trend := []view.Slice{{Gaps: h}, {}}
@@ -112,7 +112,7 @@ func TestRebinningKeepsEverySampleAndLeavesNoComb(t *testing.T) {
 
 func TestSparkSurvivesAnyNumber(t *testing.T) {
 	values := []view.Opt[float64]{view.Some(4.0), {}, view.Some(math.NaN()), view.Some(math.Inf(1)), view.Some(2.0)}
-	if got := picture(5, 1, func(a grid.Area) { Spark(a, values, grid.Flow) }); got != "█···▄" {
+	if got := picture(5, 1, func(a grid.Area) { Spark(a, values, Solid, grid.Flow) }); got != "▆···▃" {
 		t.Errorf("got %q", got)
 	}
 }

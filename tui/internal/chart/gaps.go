@@ -11,39 +11,52 @@ import (
 
 // Gaps draws a stream's gaps over its time, on GapScale: in each column the
 // longest that touches it. A silence that still lasts grows as it is drawn.
-func Gaps(a grid.Area, s *view.Stream, t Timeline, threshold time.Duration) {
-	a.Row(a.H-1-GapScale.cell(threshold, a.H)).Fill('┄', grid.Border)
+// The first gutter columns get the axis, and the timeline starts after them.
+func Gaps(a grid.Area, gutter int, s *view.Stream, t Timeline, threshold time.Duration, fill Fill) {
+	side, limit := a.Sub(0, 0, gutter, a.H), a.H-1-GapScale.cell(threshold, a.H)
+	GapScale.Side(side)
+	side.Row(limit).Fill(' ', grid.Plain)
+	side.Right(limit, grid.Muted.Of(words.Setting(threshold)+" "))
+	a = a.From(gutter)
+	a.Row(limit).Fill('┄', grid.Border)
+	if s == nil {
+		return
+	}
 	type bar struct {
 		gap   time.Duration
 		style grid.Style
-		set   bool
+		fill  Fill
 	}
 	bars := make([]bar, a.W)
-	raise := func(from, to time.Duration, style grid.Style) {
-		// A gap's last cell goes to what came after it, so that a burst shows as a notch.
-		for x := max(t.X(from), 0); x < min(max(t.X(to), t.X(from)+1), a.W); x++ {
+	raise := func(from, to time.Duration, style grid.Style, fill Fill) {
+		first, last := t.X(from), t.X(to)
+		if last-first >= 2 {
+			// The end cells go to what came before and after, so that a burst shows as a notch.
+			first, last = first+1, last-1
+		}
+		for x := max(first, 0); x <= last && x < a.W; x++ {
 			if to-from >= bars[x].gap {
-				bars[x] = bar{to - from, style, true}
+				bars[x] = bar{to - from, style, fill}
 			}
 		}
 	}
 	for i := 1; i < len(s.Chunks); i++ {
 		if c, from := &s.Chunks[i], s.Chunks[i-1].At; !c.AfterLoss {
-			raise(from, c.At, gapStyle(c, c.At-from))
+			raise(from, c.At, gapStyle(c, c.At-from), fill)
 		}
 	}
 	for _, stall := range s.Stalls {
-		raise(stall.At, stall.At+stall.Duration, CauseStyle(stall.Cause))
+		raise(stall.At, stall.At+stall.Duration, CauseStyle(stall.Cause), Solid)
 	}
 	for x, b := range bars {
-		if b.set {
-			column(a, x, GapScale.share(b.gap), b.style)
+		if b.fill != nil {
+			b.fill.column(a, x, GapScale.share(b.gap), b.style)
 		}
 	}
 	for _, stall := range s.Stalls {
-		from, to := t.X(stall.At), t.X(stall.At+stall.Duration)
-		if label := words.Duration(stall.Duration); to-from >= len(label) {
-			a.Sub(from, a.H-1, to-from, 1).Centre(0, (CauseStyle(stall.Cause) | grid.Reverse | grid.Bold).Of(label))
+		from, to := t.X(stall.At)+1, t.X(stall.At+stall.Duration)
+		if label := words.Duration(stall.Duration); to-from >= len(label) && !stall.Open {
+			a.Sub(from, (limit+a.H)/2, to-from, 1).Centre(0, (CauseStyle(stall.Cause) | grid.Reverse | grid.Bold).Of(label))
 		}
 	}
 }

@@ -50,13 +50,13 @@ func Histogram(a grid.Area, h *view.Histogram, scale LogScale, limit time.Durati
 	if len(counts) == 0 {
 		return
 	}
-	most := slices.Max(counts)
+	most, tallest := slices.Max(counts), headroom(a)
 	for x, count := range counts {
 		switch {
 		case slow[x] > 0:
-			column(a, x, math.Sqrt(count/most), beyond)
+			Solid.column(a, x, tallest*math.Sqrt(count/most), beyond)
 		case count > 0:
-			column(a, x, math.Sqrt(count/most), grid.Flow)
+			Solid.column(a, x, tallest*math.Sqrt(count/most), grid.Accent)
 		}
 	}
 }

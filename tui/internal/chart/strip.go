@@ -102,21 +102,22 @@ func drawBars(a grid.Area, s *view.Stream, t Timeline) {
 		case rate < pace/unusual:
 			style = grid.Warn
 		}
-		a.Set(x, 0, eighths[int(level)], style)
+		a.Set(x, 0, Solid[int(level)], style)
 		if style == grid.Held {
 			level = 0
 		}
 	}
 }
 
-func height(rate float64) float64 { return min(max(baseLevel+math.Log2(rate/baseRate), 1), 8) }
+// height stops short of a full cell, so that the spikes of neighbouring strips do not merge.
+func height(rate float64) float64 { return min(max(baseLevel+math.Log2(rate/baseRate), 1), 7) }
 
 // spread lays each chunk's output over the gap before it, so that a cadence
 // that beats against the cells still looks flat. A gap that stands out is left
 // as a hole. It also gives the stream's pace in tokens a second.
 func spread(s *view.Stream, t Timeline, width int) (cells []flow, pace float64) {
 	cells = make([]flow, width)
-	usual, perToken := cadence(s.Chunks)
+	usual, size := cadence(s.Chunks)
 	reach := max(usual*5/2, min(2*t.Cell, view.VisiblePause))
 	first, last := s.Chunks[0].At, s.Chunks[len(s.Chunks)-1].At
 	idle := func(x int, overlap time.Duration) { cells[x].idle += overlap }
@@ -134,7 +135,7 @@ func spread(s *view.Stream, t Timeline, width int) (cells []flow, pace float64) 
 		case i > 0 && c.At-s.Chunks[i-1].At <= reach:
 			length = max(c.At-s.Chunks[i-1].At, 0)
 		}
-		tokens := weight(c, perToken)
+		tokens := weight(c, size)
 		total += tokens
 		if length < usual && (i == 0 || c.At-s.Chunks[i-1].At > reach) {
 			tokens *= float64(length+1) / float64(usual) // the rest of its gap lies in the silence
@@ -162,9 +163,9 @@ func (t Timeline) each(from, to time.Duration, width int, visit func(x int, over
 	}
 }
 
-// cadence gives a stream's usual gap, and says whether its chunks are single
-// tokens. It goes by the first chunks, so that what is drawn stays put.
-func cadence(chunks []view.Chunk) (usual time.Duration, perToken bool) {
+// cadence gives a stream's usual gap and its mean characters a chunk.
+// It goes by the first chunks, so that what is drawn stays put.
+func cadence(chunks []view.Chunk) (usual time.Duration, size float64) {
 	var room [32]time.Duration
 	gaps, chars := room[:0], int(chunks[0].Chars)
 	for i := 1; i < min(len(chunks), len(room)); i++ {
@@ -176,13 +177,13 @@ func cadence(chunks []view.Chunk) (usual time.Duration, perToken bool) {
 		slices.Sort(gaps)
 		usual = max(gaps[(len(gaps)-1)/2], 0)
 	}
-	return usual, chars < 2*charsPerToken*(len(gaps)+1)
+	return usual, float64(chars) / float64(len(gaps)+1)
 }
 
 // weight is about how many tokens a chunk holds. Long and short words count alike, or an even stream would look ragged.
-func weight(c *view.Chunk, perToken bool) float64 {
-	if perToken && c.Chars <= 5*charsPerToken {
-		return 1
+func weight(c *view.Chunk, usualSize float64) float64 {
+	if usualSize < 2*charsPerToken && c.Chars <= 5*charsPerToken {
+		return max(usualSize/charsPerToken, 1)
 	}
 	return max(float64(c.Chars)/charsPerToken, 1)
 }

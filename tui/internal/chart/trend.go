@@ -17,7 +17,7 @@ func slicesAt(x, width, n int) (from, to int) {
 
 // Spark draws values from zero to their highest, which it returns. A column
 // that stands for several shows the highest, and an absent value is a dot.
-func Spark(a grid.Area, values []view.Opt[float64], style grid.Style) (highest view.Opt[float64]) {
+func Spark(a grid.Area, values []view.Opt[float64], fill Fill, style grid.Style) (highest view.Opt[float64]) {
 	top := func(values []view.Opt[float64]) (top view.Opt[float64]) {
 		for _, v := range values {
 			if v.OK && v.V >= top.V && !math.IsInf(v.V, 0) {
@@ -30,7 +30,7 @@ func Spark(a grid.Area, values []view.Opt[float64], style grid.Style) (highest v
 	for x := range a.W {
 		from, to := slicesAt(x, a.W, len(values))
 		if v := top(values[from:to]); v.OK && v.V > 0 {
-			column(a, x, v.V/highest.V, style)
+			fill.column(a, x, headroom(a)*v.V/highest.V, style)
 		} else {
 			a.Set(x, a.H-1, '·', grid.Border)
 		}
