@@ -144,7 +144,7 @@ func (m *model) drawContests(all grid.Area, drawn []int) {
 			_, value := c.read(m.panes[i].Figures)
 			sizes[y] = math.Abs(value.V)
 		}
-		name := m.nameWidth(a.W/3+1) - 1
+		name := m.nameWidth(a.W*2/5+2) - 1
 		for y, i := range drawn {
 			row := a.Row(y)
 			row.Sub(0, 0, name-1, 1).Line(0, 0, grid.Series(y).Of(m.panes[i].Label))

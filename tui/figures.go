@@ -137,7 +137,7 @@ func drawBriefFigures(a grid.Area, ttft, gap figureRow, facts []grid.Line) {
 		a.Line(0, 0, grid.Fit([]grid.Line{named("TTFT", ttft, "p50"), named("gap p99", gap, "p99"), facts[0]}, "  ", a.W))
 		return
 	}
-	a.Line(0, 0, grid.Fit([]grid.Line{named("TTFT", ttft, "p50"), named("p95", ttft, "p95"), facts[0], named("max", ttft, "max")}, "  ", a.W))
+	a.Line(0, 0, grid.Fit([]grid.Line{named("TTFT", ttft, "p50"), named("p95", ttft, "p95"), facts[0]}, "  ", a.W))
 	a.Line(0, 1, grid.Fit(append([]grid.Line{named("gap ", gap, "p50"), named("p99", gap, "p99"), named("max", gap, "max")}, facts[1:]...), "  ", a.W))
 }
 

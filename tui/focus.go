@@ -106,7 +106,8 @@ func (m *model) drawFocus(a grid.Area) {
 	if a.H >= 2*leastPanelH {
 		rows = min(max(a.H*3/5/leastPanelH, 1), 2)
 	}
-	below := a.CutBottom(rows * max(a.H*3/5/2, leastPanelH))
+	// Two fifths of the height for one row of panels, and three for two.
+	below := a.CutBottom(max(a.H*(1+rows)/5, rows*leastPanelH) * min(rows, 1))
 	if m.focus.wall {
 		m.drawWall(a)
 	} else {

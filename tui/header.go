@@ -14,7 +14,7 @@ import (
 
 // drawHeader takes its rows off the top of a.
 func (m *model) drawHeader(a *grid.Area) {
-	const roomForTabs = 116
+	const roomForTabs = 100
 	row := a.CutTop(1).Pad(1)
 	x := row.Line(0, 0, m.tabs(a.W >= roomForTabs))
 	row = row.From(x + 1)

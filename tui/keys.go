@@ -50,7 +50,7 @@ func fault(key, help string, f view.Fault) binding {
 
 // bindings is in the order of the footer. The first that applies takes a key.
 var bindings = []binding{
-	{keys: [][]string{{"left", "pgup"}, {"right", "pgdown"}}, label: "←→", short: "step", help: "previous or next step", group: "Tour",
+	{keys: [][]string{{"left", "pgup"}, {"right", "pgdown"}}, label: "←→", short: "step", help: "previous or next step", group: "Tour", pages: on(overviewPage, readerPage),
 		offered: func(m *model) bool { return m.tour.on }, step: (*model).stepTour},
 	{keys: one("T"), label: "T", help: "leave the tour, or go back to it", group: "Tour",
 		offered: func(m *model) bool { return m.tour.offered }, do: (*model).toggleTour},

@@ -140,6 +140,13 @@ func TestOneKeyReachesAStallsChunks(t *testing.T) {
 	r.shows("2 of 6")
 }
 
+func TestARequestThatLeftTheHistoryIsNotMistakenForAnother(t *testing.T) {
+	r := newRig(t, newFixture(2), 80, 24)
+	r.edit = func(frame *view.Frame) { frame.Focus = makeFocus(&frame.Panes[1], 0) }
+	r.keys("4 down enter")
+	r.shows("has left the history")
+}
+
 func TestCopy(t *testing.T) {
 	for _, keys := range []string{"4 down y", "4 down enter y"} {
 		r := newRig(t, newFixture(2), 80, 24)

@@ -179,7 +179,7 @@ func (m *model) query() view.Query {
 	switch m.page {
 	case focusPage, readerPage:
 		query.Focus, query.Stream = m.target, m.focus.stream
-		if s := latestOutput(m.pane()); query.Stream == 0 && s != nil && s.Open() && !m.at.OK {
+		if s := latestOutput(m.pane()); query.Stream == 0 && s != nil && s.Open() && s.TargetID == m.target && !m.at.OK {
 			query.Stream = s.ID // among many streams, stay with one until it ends
 		}
 		if m.page == focusPage && m.focus.wall {

@@ -175,6 +175,19 @@ func TestATapWithNoTrafficShowsItsAddress(t *testing.T) {
 	newRig(t, f, 80, 24).shows("base URL", "http://127.0.0.1:8788")
 }
 
+func TestOneRequestsStallsShareALineOfTheLog(t *testing.T) {
+	newRig(t, newFixture(3), 160, 48).shows("buffering ×2", "▲ 1.3s")
+}
+
+func TestSimulatedTargetsAreMarkedAmongRealOnes(t *testing.T) {
+	f := newFixture(2)
+	f.panes[1].Simulated = false
+	r := newRig(t, f, 80, 24)
+	r.keys("3")
+	r.shows("steady sim")
+	r.hides("stalling sim")
+}
+
 func TestAStallIsNeverCrowdedOut(t *testing.T) {
 	p := &newFixture(2).panes[1]
 	slices.Reverse(p.Streams)

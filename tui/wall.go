@@ -21,9 +21,11 @@ func (m *model) drawWall(box grid.Area) {
 	t := chart.Over(m.wallSpan(), a.W-gutter)
 	// Whole cells, so that bars keep their shape as they move.
 	t.From = (m.frame.Now/t.Cell + 1 - time.Duration(a.W-gutter)) * t.Cell
-	t.Clock(a.CutBottom(1).From(gutter), m.frame.Wall.Add(-m.frame.Now))
+	t.Clock(a.From(gutter), m.frame.Wall.Add(-m.frame.Now))
+	a.CutBottom(1)
 
 	each := min(max(a.H/len(m.panes), 1), mostLanes)
+	a.CutTop(min(a.H-each*len(m.panes), 1))
 	for i := scroll(m.selected(), len(m.panes), a.H/each); i < len(m.panes) && a.H >= each; i++ {
 		p, rows := &m.panes[i], a.CutTop(each)
 		rows.Sub(0, 0, gutter-3, 1).Line(0, 0, m.listedName(p))

@@ -74,11 +74,16 @@ func (t Timeline) Axis(a grid.Area) {
 	}
 }
 
-// Clock labels round times of day along a row. zero is the wall time at the timeline's 0.
+// Clock rules a line at round times of day, and labels them in the last row.
+// zero is the wall time at the timeline's 0.
 func (t Timeline) Clock(a grid.Area, zero time.Time) {
 	step := roundStep(max(time.Duration(len(time.TimeOnly)+4)*t.Cell, time.Second))
 	for wall := zero.Add(t.From).Truncate(step); t.X(wall.Sub(zero)) < a.W; wall = wall.Add(step) {
-		a.Text(t.X(wall.Sub(zero)), 0, "│"+wall.Format(time.TimeOnly), grid.Faint)
+		x := t.X(wall.Sub(zero))
+		a.Sub(x, 0, 1, a.H).Fill('┊', grid.Border)
+		if x >= 0 && x+len(time.TimeOnly) < a.W {
+			a.Text(x+1, a.H-1, wall.Format(time.TimeOnly), grid.Faint)
+		}
 	}
 }
 
