@@ -11,12 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tokbeat/tokbeat/internal/seeded"
 	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/probe/event"
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
+	seeded.Rapid()
 	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }

@@ -15,11 +15,12 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/seeded"
 	"github.com/tokbeat/tokbeat/probe/event"
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
+	seeded.Rapid()
 	_ = flag.Set("rapid.nofailfile", "true")
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("os/signal.loop"), goleak.IgnoreAnyFunction("os/signal.NotifyContext.func1"))
 }

@@ -169,7 +169,7 @@ func (f facts) slowTail() string {
 }
 
 func (f facts) routeChanged() string {
-	return when(f.RouteChanges > 0, "the route changed %s, last: %s", words.Plural(f.RouteChanges, "time"), f.lastChange)
+	return when(f.RouteChanges > 0, "%s of route, the last: %s", words.Plural(f.RouteChanges, "change"), f.lastChange)
 }
 
 func (f facts) rateLimited() string {

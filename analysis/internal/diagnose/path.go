@@ -48,7 +48,7 @@ func (s *silence) path() pathVerdict {
 		case s.Proxy && c.Kind == event.Connect:
 			v.note = "the path could be checked only as far as the forward proxy"
 		default:
-			v.fine, v.note = true, "the path to the first server or proxy answered in "+took
+			v.fine, v.note = true, "the path answered in "+took+" (as far as the first proxy)"
 		}
 	}
 	if !v.fine && s.keepAlives() > 0 {

@@ -149,7 +149,7 @@ func (s *Shape) classify(bursts []burst) {
 		if large && s.roundSize(0.12) {
 			s.Pattern = BySize
 		}
-	case slow && s.onTimer(dist.Spread(gaps), dist.Spread(counts)):
+	case slow && s.onTimer(dist.Spread(gaps), dist.Spread(counts), dist.Spread(sizes)):
 		s.Pattern = OnTimer
 	case (slow || large) && dist.Spread(sizes) < 0.08:
 		s.Pattern = BySize
@@ -167,11 +167,15 @@ func endSentences(bursts []burst) bool {
 }
 
 // onTimer rests on this: behind a size limit a burst's gap follows its number of
-// chunks, while a timer keeps its period whatever that number is. Where neither
-// varies, only a round size tells them apart.
-func (s *Shape) onTimer(gapSpread, countSpread float64) bool {
-	if countSpread == 0 {
-		return gapSpread < 0.01 && !s.roundSize(1.5/s.Chunks)
+// chunks, while a timer keeps its period whatever that number is. Bursts that
+// all lie within a chunk of a round size need a far steadier period to pass for a timer's.
+func (s *Shape) onTimer(gapSpread, countSpread, sizeSpread float64) bool {
+	filled := s.roundSize(1.5/s.Chunks) && sizeSpread < 0.6/s.Chunks
+	switch {
+	case filled:
+		return gapSpread < countSpread/6
+	case countSpread == 0:
+		return gapSpread < 0.01
 	}
 	return gapSpread < 0.1 && gapSpread < countSpread/2
 }

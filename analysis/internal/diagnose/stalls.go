@@ -152,7 +152,7 @@ func (s *silence) beyond() (view.Cause, string) {
 		return view.Network, path.note + "; " + pile.note
 	case path.late:
 		return view.Unknown, path.note + ", yet " + pile.note + ": the server's process may have frozen"
-	case path.loss != "" && pile.verdict != fresh:
+	case path.loss != "" && pile.verdict != fresh && s.shape == Flowing: // a lost segment makes no pattern
 		return view.Network, path.loss + "; " + pile.note
 	case pile.verdict == fresh:
 		return view.Provider, pile.note + ", so generation itself paused"

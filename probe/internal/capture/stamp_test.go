@@ -1,11 +1,12 @@
 package capture
 
 import (
-	"flag"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/tokbeat/tokbeat/internal/seeded"
 )
 
 const ms = time.Millisecond
@@ -28,7 +29,7 @@ func TestStampsAcrossAWallClockStep(t *testing.T) {
 }
 
 func TestAStampErrsByNoMoreThanItsReadWasLate(t *testing.T) {
-	_ = flag.Set("rapid.seed", "1")
+	seeded.Rapid()
 	rapid.Check(t, func(t *rapid.T) {
 		span := func(from, to int) time.Duration { return time.Duration(rapid.IntRange(from, to).Draw(t, "ms")) * ms }
 		stepAt, step := span(0, 400), span(-2000, 2000)

@@ -1,7 +1,6 @@
 package secret
 
 import (
-	"flag"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/tokbeat/tokbeat/internal/seeded"
 	"github.com/tokbeat/tokbeat/probe/event"
 )
 
@@ -37,7 +37,7 @@ func TestRemove(t *testing.T) {
 }
 
 func TestASplitSecretIsMasked(t *testing.T) {
-	_ = flag.Set("rapid.seed", "1")
+	seeded.Rapid()
 	var s Set
 	s.Add(key)
 	rapid.Check(t, func(t *rapid.T) {

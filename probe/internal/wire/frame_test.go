@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"reflect"
@@ -12,14 +11,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/tokbeat/tokbeat/internal/seeded"
 	"github.com/tokbeat/tokbeat/probe/event"
 )
 
 func TestMain(m *testing.M) {
 	// A flag on the command line is parsed later, and so still wins.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
+	seeded.Rapid()
 	os.Exit(m.Run())
 }
 

@@ -1,0 +1,182 @@
+package analysis
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// Each stream here flows from 100 to 1,000 ms, and is then silent until 1,800.
+func TestCausesAtTheEdges(t *testing.T) {
+	burst := func(r *request) { r.flow(1800, 0, 40).flow(1820, 20, 30).ok() }
+	resume := func(r *request) { r.flow(1800, 20, 30).ok() }
+	for name, c := range map[string]struct {
+		rest     func(*request)
+		cause    view.Cause
+		evidence string
+	}{
+		"a burst with no path check": {burst, view.Unknown, "network or a buffer"},
+		"a burst with a check too young to be late": {
+			func(r *request) { burst(r.check(event.Connect, 1750, -1)) }, view.Unknown, "too young"},
+		"a burst behind a forward proxy that no ping crossed": {
+			func(r *request) { r.connection.Proxy = true; burst(r.check(event.Connect, 1250, 1)) }, view.Unknown, "forward proxy"},
+		"a burst behind a forward proxy that a ping crossed": {
+			func(r *request) { r.connection.Proxy = true; burst(r.check(event.Ping, 1250, 1)) }, view.Buffering, "40 chunks then came at once"},
+		"a far server's slow check is only its round trip": {
+			func(r *request) { r.connection.RoundTrip = ms(140); burst(r.check(event.Ping, 1250, 150)) }, view.Buffering, "answered in 150ms"},
+		"a check made late by this host": {
+			func(r *request) { r.pause(1250, 1450); burst(r.check(event.Connect, 1250, 205)) }, view.Buffering, "at once"},
+		"a withdrawn check": {func(r *request) {
+			burst(r.check(event.Connect, 1250, -1).add(1251, event.Event{Kind: event.KindPath, Path: &event.Path{Check: event.Connect, Sent: ms(1250), Void: true}}))
+		}, view.Unknown, "not checked"},
+		"a late ping, and nothing piled up": {func(r *request) { resume(r.check(event.Ping, 1250, 550)) }, view.Unknown, "frozen"},
+		"an old lost segment, and nothing piled up": {func(r *request) {
+			resume(r.add(1800, event.Event{Kind: event.KindPath, Path: &event.Path{Check: event.Counters, OutOfOrder: 1}}))
+		}, view.Provider, "little piled up"},
+		"half paused and half held": {
+			func(r *request) { r.check(event.Ping, 1250, 1).flow(1800, 0, 19).flow(1820, 20, 30).ok() }, view.Unknown, "fits neither"},
+		"keep-alives":              {func(r *request) { resume(r.life(1300, event.KeepAlive).life(1600, event.KeepAlive)) }, view.Provider, "2 keep-alives came"},
+		"a short end, held":        {func(r *request) { r.check(event.Ping, 1250, 1).flow(1800, 0, 8).ok() }, view.Buffering, "8 chunks"},
+		"only the last chunk late": {func(r *request) { r.chunks(1800).ok() }, view.Unknown, "too little followed"},
+		"a hidden reasoning block": {
+			func(r *request) { resume(r.life(1010, event.ThinkingOpened).life(1790, event.ThinkingClosed)) }, view.Thinking, "hid its text"},
+		"a block that closed before": {
+			func(r *request) { resume(r.life(10, event.ThinkingOpened).life(90, event.ThinkingClosed)) }, view.Provider, "paused"},
+		"the last silence of a failed stream": {
+			func(r *request) { r.check(event.Ping, 1250, 1).end(1800, event.End{Outcome: event.Truncated}) }, view.Unknown, "failed in this silence"},
+		"a failure with the path down": {
+			func(r *request) { r.check(event.Connect, 1250, -1).end(1800, event.End{Outcome: event.Timeout}) }, view.Network, "unanswered for 550ms"},
+		"a slow tapped client": {func(r *request) {
+			burst(r.add(1799, event.Event{Kind: event.KindPause, Pause: &event.Pause{Length: ms(780)}}))
+		}, view.Client, "780ms"},
+	} {
+		s := &script{}
+		c.rest(s.request("t", 0).flow(100, 20, 46))
+		stalls := s.first(t).Stalls
+		if len(stalls) != 1 || stalls[0].Cause != c.cause || !strings.Contains(stalls[0].Evidence, c.evidence) || stalls[0].Duration != ms(800) {
+			t.Errorf("%s: got %+v, want %s with %q", name, stalls, c.cause, c.evidence)
+		}
+	}
+}
+
+func TestVisibleReasoningCanStall(t *testing.T) {
+	for api, want := range map[string]view.Cause{"anthropic": view.Provider, "responses": view.Thinking} {
+		s := &script{}
+		s.target(event.Target{ID: "t", API: api})
+		r := s.request("t", 0).life(50, event.ThinkingOpened)
+		for i := range 40 {
+			r.output(float64(100+20*i+800*(i/20)), event.Reasoning, " word")
+		}
+		r.ok()
+		equal(t, api, s.first(t).Stalls[0].Cause, want)
+	}
+}
+
+func TestExcusedSilencesStayOutOfTheFigures(t *testing.T) {
+	s := &script{}
+	s.request("t", 0).flow(100, 20, 11).flow(1200, 0, 45).flow(1220, 20, 10).ok()
+	s.pause(320, 1201)
+	f := s.figures(t)
+	equal(t, "stalls and excused ones", [...]int{f.Stalls, f.Excused[view.Client]}, [...]int{0, 1})
+	equal(t, "shortest and longest gap", [...]any{f.Gap.Min, f.Gap.Max}, [...]any{ms(20), ms(20)})
+}
+
+func TestScope(t *testing.T) {
+	pausing := func(r *request) { r.flow(100, 20, 40).flow(1700, 20, 40).ok() }
+	flowing := func(r *request) { r.flow(100, 20, 120).ok() }
+	for want, others := range map[view.Scope][2]func(*request){
+		view.OneStream: {flowing, pausing}, view.WholeTarget: {pausing, flowing}, view.AllTargets: {pausing, pausing},
+	} {
+		s := &script{}
+		pausing(s.request("a", 0))
+		others[0](s.request("a", 7))
+		others[1](s.request("b", 13))
+		equal(t, "scope", s.first(t).Stalls[0].Scope, want)
+	}
+}
+
+func TestWaitSplit(t *testing.T) {
+	s := &script{}
+	r := s.request("t", 0).flow(2000, 20, 20)
+	r.connection.RoundTrip = ms(30)
+	r.end(2500, event.End{Outcome: event.OK, Timings: event.Timings{Load: new(ms(70)), Prefill: new(ms(400))}})
+	equal(t, "split", s.first(t).Wait, view.Wait{
+		Network: view.Some(ms(30)), Load: view.Some(ms(70)), Prefill: view.Some(ms(400)),
+		Queue: view.Some(ms(1500)), QueueInferred: true, Server: view.Some(ms(0)),
+	})
+
+	s = &script{}
+	s.request("t", 0).flow(2000, 0, 100).end(2001, event.End{Outcome: event.OK, Timings: event.Timings{Prefill: new(ms(400))}})
+	equal(t, "a buffer's delay is no queue", s.first(t).Wait, view.Wait{Prefill: view.Some(ms(400)), Server: view.Some(ms(1600))})
+}
+
+func TestFindings(t *testing.T) {
+	timed := func(timings event.Timings) func(int, *request) {
+		return func(_ int, r *request) {
+			r.flow(1000, 20, 20).end(1400, event.End{Outcome: event.OK, Timings: timings})
+		}
+	}
+	for want, build := range map[string]func(i int, r *request){
+		"":                func(_ int, r *request) { r.flow(100, 20, 20).ok() },
+		"compressed":      func(_ int, r *request) { r.response.Encoding = "gzip"; r.flow(100, 20, 20).ok() },
+		"ttft.queue":      timed(event.Timings{Queue: new(ms(900)), Prefill: new(ms(90))}),
+		"ttft.prefill":    timed(event.Timings{Prefill: new(ms(980))}),
+		"ttft.cold-start": timed(event.Timings{Load: new(ms(950)), Prefill: new(ms(40))}),
+		"ttft.network":    func(_ int, r *request) { r.connection.RoundTrip = ms(150); r.flow(250, 20, 20).ok() },
+		"ttft.bimodal":    func(i int, r *request) { r.flow(float64(200+i+900*(i%2)), 20, 20).ok() },
+		"gap.bimodal":     func(_ int, r *request) { r.flow(100, 20, 10).flow(400, 120, 4).ok() },
+		"gap.heavy-tail":  func(_ int, r *request) { r.flow(100, 10, 30).chunks(405, 425, 450, 480, 520, 570, 640, 760).ok() },
+		"tail.slow":       func(_ int, r *request) { r.flow(100, 20, 20).end(1500, event.End{Outcome: event.OK}) },
+		"route.changed":   func(i int, r *request) { r.route(9, event.Route{Provider: "ab"[i/6 : i/6+1]}).flow(100, 20, 20).ok() },
+		"rate-limited":    func(_ int, r *request) { r.response.Status = 429; r.end(9, event.End{Outcome: event.HTTPError}) },
+		"no-answer":       func(_ int, r *request) { r.output(100, event.Reasoning, "hm").ok() },
+		"chunks.coarse": func(_ int, r *request) {
+			r.flow(100, 20, 20).end(500, event.End{Outcome: event.OK, Usage: event.Usage{Output: new(400)}})
+		},
+		"cache.miss": func(_ int, r *request) {
+			r.flow(100, 20, 20).end(500, event.End{Outcome: event.OK, Usage: event.Usage{Prompt: new(5000), Cached: new(0)}})
+		},
+	} {
+		s := &script{}
+		if want == "cache.miss" {
+			s.target(event.Target{ID: "t", Settings: event.Settings{Cache: "hit"}})
+		}
+		for i := range 12 {
+			build(i, s.request("t", float64(i)*3000))
+		}
+		equal(t, "findings", strings.Join(findingIDs(s.figures(t)), " "), want)
+	}
+}
+
+func TestFindingsWithNoServerTimings(t *testing.T) {
+	oneSlot := &script{}
+	for i := range 3 {
+		oneSlot.request("t", float64(i)).flow(float64(50+1050*i), 20, 50).ok()
+	}
+	cold := &script{}
+	for i, ttft := range []float64{900, 60, 50, 70} {
+		cold.request("t", float64(i)*3000).flow(ttft, 20, 20).ok()
+	}
+	for want, s := range map[string]*script{"ttft.queue": oneSlot, "ttft.cold-start": cold} {
+		if got := findingIDs(s.figures(t)); !slices.Equal(got, []string{want}) {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
+func TestAFastServerIsNotABuffer(t *testing.T) {
+	s := &script{}
+	s.request("t", 0).flow(400, 0.3, 20).end(410, event.End{Outcome: event.OK, Timings: event.Timings{Decode: new(ms(7))}})
+	equal(t, "finding", bufferingOf(s.figures(t)), "none")
+}
+
+func TestOnlyANewFingerprintIsAChange(t *testing.T) {
+	s := &script{}
+	for i, fingerprint := range []string{"a", "b", "a", "b", "b"} {
+		s.request("t", float64(i)*1000).route(9, event.Route{Model: "m", Fingerprint: fingerprint, ResponseID: "12345"[i:]}).chunks(100).ok()
+	}
+	equal(t, "route changes", s.figures(t).RouteChanges, 1)
+}

@@ -1,0 +1,71 @@
+package analysis
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+func TestObjectives(t *testing.T) {
+	for _, c := range []struct {
+		text             string
+		served, timedOut int
+		want             view.Judgement
+	}{
+		{"ttft.p95<800ms", 20, 0, view.Met},
+		{"TTFT.p95 < 0.3s", 20, 0, view.Missed},
+		{"ttft.p95<=300ms", 20, 0, view.Met},
+		{"ttft.p95<800ms", 19, 0, view.TooLittleData},
+		{"ttft.p95<800ms", 18, 2, view.Missed},
+		{"ttft.p95<800ms", 39, 1, view.Met},
+		{"ttft.max<800ms", 39, 1, view.Missed},
+		{"first_answer.p50<1s", 0, 3, view.Missed},
+		{"gap.p99<400ms", 10, 0, view.Met},
+		{"gap.p99<400ms", 9, 0, view.TooLittleData},
+		{"gap.cv<0.4", 1, 0, view.Met},
+		{"gap.cv<0.4", 0, 1, view.TooLittleData},
+		{"gap.ratio<5", 10, 0, view.Met},
+		{"rate.p50>60", 5, 0, view.Missed},
+		{"stalls=0", 1, 0, view.Met},
+		{"stalls=0", 0, 1, view.TooLittleData},
+		{"errors<1%", 99, 0, view.TooLittleData},
+		{"errors<1%", 100, 0, view.Met},
+		{"errors<1%", 9, 1, view.Missed},
+		{"errors<=1", 9, 1, view.Met},
+		{"fallbacks<10%", 10, 0, view.Met},
+	} {
+		s := &script{}
+		for i := range c.served + c.timedOut {
+			if r := s.request("t", float64(i)*1000); i < c.served {
+				r.flow(300, 20, 11).ok()
+			} else {
+				r.end(700, event.End{Outcome: event.Timeout})
+			}
+		}
+		r, _ := s.report(t, Options{Objectives: []string{c.text}})
+		if got := r.Targets[0].Objectives[0]; got.Judgement != c.want || got.Reason == "" {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestBadOptionsGetAHint(t *testing.T) {
+	slo := func(text string) Options { return Options{Objectives: []string{text}} }
+	for want, opts := range map[string]Options{
+		"in quotes":          slo("ttft.p95"),
+		"did you mean ttft":  slo("tftt.p95<1s"),
+		"choose from p50":    slo("ttft<1s"),
+		"give it a unit":     slo("ttft.p95<800"),
+		"has no unit":        slo("gap.cv<4ms"),
+		"write stalls=0":     slo("stalls.max<1"),
+		"did you mean voice": {Profile: "voise"},
+		"did you mean week":  {By: "weeks"},
+	} {
+		if _, err := New(opts); !strings.Contains(hint.Of(err), want) {
+			t.Errorf("%+v: got %v with hint %q, want %q", opts, err, hint.Of(err), want)
+		}
+	}
+}
