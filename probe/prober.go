@@ -35,6 +35,9 @@ type Options struct {
 	// a target's settings or a spent budget then stops the target, where it
 	// would otherwise try again each minute, or pause.
 	Bounded bool
+	// StopAtBudget makes a spent budget stop a target of a run that is not
+	// bounded too. Set it where nobody is there to say go on.
+	StopAtBudget bool
 	// TakeTurns makes all targets take turns, as the variants of one name do.
 	TakeTurns bool
 	// NoText withholds the text of chunks.

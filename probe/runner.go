@@ -31,7 +31,8 @@ type runner struct {
 	form    form
 	group   *group
 	account *account
-	bounded bool
+	// bounded and stopAtBudget are the Options'.
+	bounded, stopAtBudget bool
 
 	concurrency int
 	// left, warmups and primes count down the requests of each role; round, those of this turn.
@@ -73,7 +74,7 @@ func newRunner(t Target, options Options, s *session) (*runner, error) {
 			api: service.endpoint.API, remote: service.remote, secrets: &service.secrets, keepText: !options.NoText,
 			idle: cmp.Or(t.Schedule.IdleTimeout, defaultIdleTimeout), total: cmp.Or(t.Schedule.Timeout, defaultTimeout),
 		}},
-		target: t, form: newForm(&t, service.endpoint), bounded: options.Bounded,
+		target: t, form: newForm(&t, service.endpoint), bounded: options.Bounded, stopAtBudget: options.Bounded || options.StopAtBudget,
 		account:     &account{budget: t.Schedule.Budget, perDay: t.Schedule.BudgetPerDay},
 		concurrency: cmp.Or(t.Schedule.Concurrency, 1),
 		left:        cmp.Or(options.Requests, math.MaxInt), warmups: t.Schedule.Warmup, round: math.MaxInt,

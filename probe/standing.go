@@ -154,7 +154,7 @@ func (r *runner) announce(now time.Duration) time.Duration {
 	switch {
 	case r.account.exhausted():
 		notice.State, notice.Text = event.OverBudget, fmt.Sprintf("the budget of %s tokens is spent; --budget raises it", words.Count(r.account.budget))
-		if r.bounded {
+		if r.stopAtBudget {
 			r.stop(notice.Text)
 			return never
 		}

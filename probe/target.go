@@ -80,7 +80,7 @@ type Workload struct {
 	// Seed fixes the order of the prompts, and Poisson arrivals.
 	Seed uint64
 	// CacheHit primes a long shared system prompt. Without it each
-	// conversation starts with a unique prefix.
+	// request starts with a unique prefix.
 	CacheHit bool
 	// MaxTokens of 0 means 200, and 2,000 from the moment that reasoning uses that up.
 	MaxTokens   int

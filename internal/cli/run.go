@@ -63,7 +63,7 @@ func (r *runner) run(ctx context.Context) error {
 	}
 	probing := probe.Options{
 		Targets: r.targets.Targets, Requests: int(r.requests), NoText: opts.Record.NoText,
-		Bounded: r.requests > 0 || r.duration > 0,
+		Bounded: r.requests > 0 || r.duration > 0, StopAtBudget: true,
 	}
 	session, result, err := r.output.headless(ctx, os.Stderr, probing.Requests*len(probing.Targets), opts,
 		func(opts monitor.Options) (*monitor.Session, error) { return monitor.Probe(opts, probing) })

@@ -115,6 +115,6 @@ func (w *watcher) watch(ctx context.Context) error {
 		w.live.screen.Notice = warnings[0]
 	}
 	return w.live.watch(ctx, w.targets.Settings, func(opts monitor.Options) (*monitor.Session, error) {
-		return monitor.Probe(opts, probe.Options{Targets: w.targets.Targets})
+		return monitor.Probe(opts, probe.Options{Targets: w.targets.Targets, StopAtBudget: !w.live.screen.shown()})
 	})
 }

@@ -57,13 +57,13 @@ func (s *Session) Controls() view.Controls {
 		}
 		c.Save = func() (string, error) { return s.flight.Snapshot().Save("") }
 	}
+	setProfile := c.SetProfile
+	c.SetProfile = func(profile view.Profile) {
+		setProfile(profile)
+		// The report keeps the first threshold, and its stalls need their path checks too.
+		s.setStall(min(profile.Stall, s.header.Stall))
+	}
 	if p := s.prober; p != nil {
-		setProfile := c.SetProfile
-		c.SetProfile = func(profile view.Profile) {
-			setProfile(profile)
-			// The report keeps the first threshold, and its stalls need their path checks too.
-			p.SetStall(min(profile.Stall, s.header.Stall))
-		}
 		c.Pause, c.ProbeNow, c.Race, c.SetConcurrency = p.Pause, p.ProbeNow, p.Race, p.SetConcurrency
 	}
 	return c

@@ -57,9 +57,10 @@ type Session struct {
 	// finished stops frames and scrapes from feeding readers that have been closed.
 	finished bool
 
-	source func(context.Context)
-	prober *probe.Prober
-	tap    *probe.Tap
+	source   func(context.Context)
+	setStall func(time.Duration)
+	prober   *probe.Prober
+	tap      *probe.Tap
 
 	recorder *recorder
 	flight   *record.Flight
@@ -72,7 +73,7 @@ func Probe(opts Options, probing probe.Options) (*Session, error) {
 	return open(opts, func(s *Session) (err error) {
 		probing.Epoch, probing.Emit, probing.Stall = s.epoch, s.emit, s.header.Stall
 		if s.prober, err = probe.New(probing); err == nil {
-			s.source = s.prober.Run
+			s.source, s.setStall = s.prober.Run, s.prober.SetStall
 		}
 		return err
 	})
@@ -83,7 +84,7 @@ func Tap(opts Options, tapping probe.TapOptions) (*Session, error) {
 	return open(opts, func(s *Session) (err error) {
 		tapping.Epoch, tapping.Emit, tapping.Stall = s.epoch, s.emit, s.header.Stall
 		if s.tap, err = probe.NewTap(tapping); err == nil {
-			s.source = s.tap.Run
+			s.source, s.setStall = s.tap.Run, s.tap.SetStall
 		}
 		return err
 	})
