@@ -1,0 +1,101 @@
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tokbeat/tokbeat/analysis"
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+// conduct is how a make-believe server treats one request.
+type conduct struct {
+	ttft       time.Duration
+	held, down bool
+}
+
+// serve folds what a probe would see of such a server.
+func serve(server func(*probe.Target) conduct, sent *int) Measure {
+	return func(_ context.Context, opts probe.Options) (*view.Report, []*view.Stream, error) {
+		var streams []*view.Stream
+		a, err := analysis.New(analysis.Options{Settled: func(s *view.Stream) { streams = append(streams, s) }})
+		for i := range opts.Requests * len(opts.Targets) {
+			*sent++
+			t, zero := &opts.Targets[i%len(opts.Targets)], time.Duration(i)*10*time.Second
+			c, protocol, end := server(t), "HTTP/2", &event.End{Outcome: event.OK, Usage: event.Usage{Prompt: new(30 + t.Workload.PromptTokens), Output: new(50)}}
+			add := func(at time.Duration, e event.Event) {
+				e.At, e.Stream = zero+at, uint64(i+1)
+				a.Add(e)
+			}
+			if t.Transport.HTTP1 {
+				protocol = "HTTP/1.1"
+			}
+			add(0, event.Event{Kind: event.KindStart, Start: &event.Start{Target: t.Name, Role: event.Measure, Scheduled: zero}})
+			add(0, event.Event{Kind: event.KindConnection, Connection: &event.Connection{Protocol: protocol}})
+			for n := range time.Duration(50) {
+				if c.held {
+					n = 50
+				}
+				if !c.down {
+					add(c.ttft+n*20*time.Millisecond, event.Event{Kind: event.KindChunk, Chunk: event.Chunk{Kind: event.Answer, Chars: 5}})
+				}
+			}
+			if c.down {
+				end = &event.End{Outcome: event.ConnectError, Error: "refused \x1b[2J\u009b", Hint: "start it"}
+			}
+			add(c.ttft+time.Second, event.Event{Kind: event.KindEnd, End: end})
+		}
+		a.Finish()
+		return a.Report(), streams, err
+	}
+}
+
+func TestDiagnoses(t *testing.T) {
+	const ms = time.Millisecond
+	for want, c := range map[string]struct {
+		targets string
+		server  func(*probe.Target) conduct
+	}{
+		"":                         {"t", func(*probe.Target) conduct { return conduct{ttft: 100 * ms} }},
+		"gzip:compression":         {"t", func(t *probe.Target) conduct { return conduct{held: t.Transport.Gzip} }},
+		"HTTP/1.1:http1":           {"t", func(t *probe.Target) conduct { return conduct{held: t.Transport.HTTP1} }},
+		"baseline:buffering.whole": {"t", func(*probe.Target) conduct { return conduct{held: true} }},
+		"baseline:failing":         {"t", func(*probe.Target) conduct { return conduct{down: true} }},
+		"long prompt:ttft.prefill": {"t", func(t *probe.Target) conduct { return conduct{ttft: time.Duration(t.Workload.PromptTokens) * ms} }},
+		"c:buffering.whole":        {"a b c d", func(t *probe.Target) conduct { return conduct{held: t.Name >= "c"} }},
+		"b:hop.delay c with gzip:buffering.whole": {"a b c", func(t *probe.Target) conduct {
+			return conduct{ttft: map[string]time.Duration{"a": 100 * ms, "b": 190 * ms, "c": 290 * ms}[t.Name], held: t.Name == "c" && t.Transport.Gzip}
+		}},
+	} {
+		sent := 0
+		exam := &Exam{Measure: serve(c.server, &sent), Progress: func(int, int, string) {}}
+		for name := range strings.FieldsSeq(c.targets) {
+			exam.Targets = append(exam.Targets, probe.Target{Name: name})
+		}
+		promised, tokens := exam.Cost()
+		d, err := exam.Run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, p := range d.Problems {
+			got = append(got, p.Check+":"+p.ID)
+		}
+		if strings.Join(got, " ") != want || slices.ContainsFunc(d.Problems, func(p Problem) bool { return p.Advice == "" }) {
+			t.Errorf("got %+v, want %q", d.Problems, want)
+		}
+		if down := want == "baseline:failing"; sent > promised || d.Tokens > tokens || d.Unreachable != down || down && sent != 4 {
+			t.Errorf("%s: %d requests and %d tokens, of %d and %d", want, sent, d.Tokens, promised, tokens)
+		}
+		var text, data strings.Builder
+		if d.WriteText(&text) != nil || d.WriteJSON(&data) != nil || !json.Valid([]byte(data.String())) || strings.ContainsAny(text.String()+data.String(), "\x1b\u009b") {
+			t.Errorf("unfit output:\n%s%s", &text, &data)
+		}
+	}
+}

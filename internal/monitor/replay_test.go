@@ -1,0 +1,107 @@
+package monitor
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+func recordTo(t *testing.T, events ...[]event.Event) string {
+	opts := Options{Host: "here"}
+	opts.Record.Path = filepath.Join(t.TempDir(), "run.jsonl")
+	scripted(t, opts, slices.Concat(events...))
+	return opts.Record.Path
+}
+
+// play runs a replay in a bubble of fake time, and gives a way to wait and then look.
+func play(t *testing.T, from Recordings, watch func(c view.Controls, after func(time.Duration) *view.Frame)) {
+	var judging Judging
+	judging.Window = time.Minute
+	replay, err := OpenReplay(t.Context(), from, judging, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() { done <- replay.Run(ctx, false) }()
+	c := replay.Controls()
+	watch(c, func(wait time.Duration) *view.Frame {
+		time.Sleep(wait)
+		synctest.Wait()
+		return c.Frame(view.Query{Streams: 9})
+	})
+	if stop(); <-done != nil {
+		t.Error("the replay failed")
+	}
+}
+
+func TestSeekingAndPausing(t *testing.T) {
+	path := recordTo(t, answer(1, 0, 0), answer(2, 10*time.Second, 2*time.Second))
+	synctest.Test(t, func(t *testing.T) {
+		play(t, Recordings{Paths: []string{path}}, func(c view.Controls, after func(time.Duration) *view.Frame) {
+			if f := after(500 * time.Millisecond); len(f.Panes[0].Streams[0].Chunks) != 25 || f.Replay.Length != view.Some(13*time.Second) {
+				t.Errorf("after half a second: %+v", f)
+			}
+			if !c.NextStall() || c.NextStall() {
+				t.Error("there is exactly one stall to jump to")
+			}
+			if f := after(2 * time.Second); f.Panes[0].OldestStall != time.Second {
+				t.Errorf("the stall is %s old", f.Panes[0].OldestStall)
+			}
+			c.SetProfile(view.Profiles[1])
+			c.Play(false)
+			c.Seek(200 * time.Millisecond)
+			if f := after(time.Minute); len(f.Panes[0].Streams) != 1 || len(f.Panes[0].Streams[0].Chunks) != 10 || f.Profile.Name != "voice" {
+				t.Errorf("after seeking back: %+v", f)
+			}
+			c.Play(true)
+			c.SetSpeed(8)
+			if f := after(2 * time.Second); !f.Replay.Ended || f.Panes[0].Figures.Requests != 2 || f.Now != 13*time.Second {
+				t.Errorf("at the end: %+v", f)
+			}
+		})
+	})
+}
+
+func TestAShortRecordingDoesNotStallBesideALongOne(t *testing.T) {
+	cut, long := recordTo(t, answer(1, 0, 0)[:20]), recordTo(t, answer(1, 9*time.Second, 0))
+	synctest.Test(t, func(t *testing.T) {
+		play(t, Recordings{Paths: []string{cut, long}}, func(_ view.Controls, after func(time.Duration) *view.Frame) {
+			f := after(9500 * time.Millisecond)
+			if len(f.Panes) != 2 || f.Panes[0].Label == f.Panes[1].Label || f.Panes[0].Streams[0].Outcome != event.Incomplete || f.Panes[1].Open != 1 {
+				t.Errorf("got %+v", f.Panes)
+			}
+		})
+	})
+}
+
+func TestAFrozenLinkIsNotAStall(t *testing.T) {
+	whole, err := os.ReadFile(recordTo(t, answer(1, 0, 0)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := strings.SplitAfter(string(whole), "\n")
+	synctest.Test(t, func(t *testing.T) {
+		out, in := io.Pipe()
+		play(t, Recordings{Paths: []string{"-"}, Stdin: out}, func(c view.Controls, after func(time.Duration) *view.Frame) {
+			_, _ = io.WriteString(in, strings.Join(lines[:20], ""))
+			if f := after(time.Minute); f.Panes[0].Open != 1 || f.Panes[0].Stalled != 0 || len(f.Alerts) != 1 || c.Seek != nil {
+				t.Errorf("while frozen: %+v", f)
+			}
+			_, _ = io.WriteString(in, strings.Join(lines[20:], ""))
+			_ = in.Close()
+			if f := after(time.Second); !f.Replay.Ended || f.Panes[0].Figures.Gap.Max != 20*time.Millisecond {
+				t.Errorf("at the end: %+v", f.Panes[0].Figures)
+			}
+		})
+	})
+}

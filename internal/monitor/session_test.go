@@ -1,0 +1,150 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
+)
+
+func TestOverflowDropsOnlyChunksAndSaysSo(t *testing.T) {
+	q := newQueue(10)
+	q.put(answer(1, 0, 0)...)
+	q.put(answer(2, 0, 0)...)
+	events, dropped := q.take(nil)
+	var got []string
+	for _, e := range events[10:] {
+		if got = append(got, fmt.Sprint(e.Kind, e.Stream)); e.Lost != nil {
+			got = append(got, fmt.Sprint(e.Lost.Events))
+		}
+	}
+	if want := "lost1 41 end1 start2 lost2 50 end2"; strings.ReplaceAll(strings.Join(got, ","), ",", " ") != want || dropped != 91 {
+		t.Errorf("got %v and %d dropped, want %s", got, dropped, want)
+	}
+	if q.put(chunk(1, 0)) != 1 || q.events[0].Kind != event.KindChunk {
+		t.Error("an emptied queue still drops")
+	}
+}
+
+// drawSession interleaves streams of three targets with all kinds of evidence, at times finer than a recording keeps.
+func drawSession(t *rapid.T) []event.Event {
+	var events []event.Event
+	var open []uint64
+	var now time.Duration
+	var streams uint64
+	for range rapid.IntRange(1, 400).Draw(t, "events") {
+		now += time.Duration(rapid.OneOf(rapid.Int64Range(0, 3e7), rapid.Int64Range(0, 9e8)).Draw(t, "step"))
+		e, kind := event.Event{At: now}, rapid.IntRange(0, 24).Draw(t, "kind")
+		if len(open) == 0 || kind == 0 {
+			streams++
+			open = append(open, streams)
+			start := &event.Start{Target: rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "target"), Role: event.Measure, Scheduled: now, PromptChars: 99}
+			events = append(events, event.Event{Kind: event.KindStart, At: now, Stream: streams, Start: start})
+			continue
+		}
+		i := rapid.IntRange(0, len(open)-1).Draw(t, "stream")
+		switch e.Stream = open[i]; kind {
+		case 1:
+			outcome := rapid.SampledFrom([]event.Outcome{event.OK, event.Timeout, event.Cancelled}).Draw(t, "outcome")
+			e.Kind, e.End = event.KindEnd, &event.End{Outcome: outcome, Usage: event.Usage{Output: new(40), Cost: new(0.1)}}
+			open = slices.Delete(open, i, i+1)
+		case 2:
+			e.Kind, e.Stream, e.Tick = event.KindTick, 0, &event.Tick{Wall: time.Now().Add(now), Lag: now % 1e7}
+		case 3:
+			e.Kind, e.Stream, e.Pause = event.KindPause, 0, &event.Pause{Length: now % 1e9}
+		case 4:
+			e.Kind, e.Route = event.KindRoute, &event.Route{Model: rapid.SampledFrom([]string{"m", "n"}).Draw(t, "model")}
+		case 5:
+			e.Kind, e.Path = event.KindPath, &event.Path{Check: event.Connect, Sent: now - now%2e8, Answered: true}
+		case 6:
+			e.Kind, e.Life = event.KindLife, &event.Life{Sign: event.KeepAlive}
+		case 7:
+			e.Kind, e.Lost = event.KindLost, &event.Lost{Events: 3}
+		default:
+			e = chunk(e.Stream, now)
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+func collect(into *[]*view.Stream) Judging {
+	var j Judging
+	j.By, j.Objectives, j.Settled = "route", []string{"gap.p50<20ms"}, func(s *view.Stream) { *into = append(*into, s) }
+	return j
+}
+
+func TestLiveAndReplayedReportsAgree(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.jsonl")
+	rapid.Check(t, func(rt *rapid.T) {
+		var liveStreams, readStreams []*view.Stream
+		opts := Options{Judging: collect(&liveStreams), Host: "here"}
+		opts.Profile, opts.Window = rapid.SampledFrom([]string{"chat", "voice"}).Draw(rt, "profile"), time.Minute
+		opts.Record.Path, opts.Record.Overwrite = path, true
+		_, live := scripted(t, opts, drawSession(rt))
+		read, warnings, err := Read(context.Background(), Recordings{Paths: []string{path}}, collect(&readStreams))
+		if err != nil || warnings != nil {
+			rt.Fatal(err, warnings)
+		}
+		if !reflect.DeepEqual(live, read) || !reflect.DeepEqual(liveStreams, readStreams) {
+			rt.Fatalf("live:\n%+v\nread:\n%+v", live, read)
+		}
+	})
+}
+
+// gate is a writer that takes its first write, and then waits to be opened.
+type gate struct {
+	opened chan struct{}
+	writes int
+	err    error
+}
+
+func (g *gate) Write(p []byte) (int, error) {
+	if g.writes++; g.writes > 1 {
+		<-g.opened
+		return len(p), g.err
+	}
+	return len(p), nil
+}
+
+func TestAStuckRecordingDelaysNothing(t *testing.T) {
+	disk := &gate{opened: make(chan struct{}), err: io.ErrClosedPipe}
+	var told []error
+	opts := Options{Alert: func(err error) { told = append(told, err) }}
+	opts.Record.Path, opts.Record.Stdout = "-", disk
+	// The disk is freed only by a stream's settling, which therefore cannot have waited for it.
+	opts.Settled = func(*view.Stream) { close(disk.opened) }
+	s, report := scripted(t, opts, answer(1, 0, 0))
+	if report.Targets[0].Gap.N != 49 || len(told) != 1 || !errors.Is(s.RecordingError(), io.ErrClosedPipe) {
+		t.Errorf("%d gaps; told %v; error %v", report.Targets[0].Gap.N, told, s.RecordingError())
+	}
+}
+
+func TestOnlyTroubleIsSaved(t *testing.T) {
+	for pause, want := range map[time.Duration]int{0: 0, time.Second: 1} {
+		folder := filepath.Join(t.TempDir(), "stalls")
+		scripted(t, Options{StallsFolder: folder, Host: "here"}, slices.Concat(answer(1, 0, 0), answer(2, time.Minute, 0), answer(3, 65*time.Second, pause)))
+		if files, _ := os.ReadDir(folder); len(files) != want {
+			t.Fatalf("a pause of %s saved %d files", pause, len(files))
+		}
+		if want == 0 {
+			continue
+		}
+		r, _, err := Read(context.Background(), Recordings{Paths: []string{folder}}, Judging{})
+		if err != nil || r.Targets[0].Requests != 2 || r.Targets[0].Stalls != 1 {
+			t.Errorf("want the stalled stream and the one just before it, got %+v, %v", r, err)
+		}
+	}
+}
