@@ -1,0 +1,196 @@
+# promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+tests:
+  - name: no success, from the start or after a while
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_requests_total{region="eu", target="bad", outcome="ok"}', values: 0x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="fine", outcome="ok"}', values: 0+10x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="late", outcome="ok"}', values: 0+1x40 40x50}
+    alert_rule_test:
+      - {alertname: TokbeatTargetDown, eval_time: 5m, exp_alerts: []}
+      - alertname: TokbeatTargetDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: critical}
+            exp_annotations:
+              summary: bad has had no successful request from eu for 15 minutes or more
+              description: The probe's log has each error, with a hint.
+      - alertname: TokbeatTargetDown
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: critical}
+            exp_annotations:
+              summary: bad has had no successful request from eu for 15 minutes or more
+              description: The probe's log has each error, with a hint.
+          - exp_labels: {region: eu, target: late, severity: critical}
+            exp_annotations:
+              summary: late has had no successful request from eu for 15 minutes or more
+              description: The probe's log has each error, with a hint.
+  - name: a fifth fail, but not one in twenty or one of one
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_requests_total{region="eu", target="bad", outcome="ok"}', values: 0+8x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="bad", outcome="timeout"}', values: 0+2x90}
+      - {series: 'tokbeat_errors_total{region="eu", target="bad"}', values: 0+2x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="fine", outcome="ok"}', values: 0+19x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="fine", outcome="timeout"}', values: 0+1x90}
+      - {series: 'tokbeat_errors_total{region="eu", target="fine"}', values: 0+1x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="sparse", outcome="timeout"}', values: 0x70 1x19}
+      - {series: 'tokbeat_errors_total{region="eu", target="sparse"}', values: 0x70 1x19}
+    alert_rule_test:
+      - {alertname: TokbeatTargetFailing, eval_time: 3m, exp_alerts: []}
+      - alertname: TokbeatTargetFailing
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: critical}
+            exp_annotations:
+              summary: 20% of the requests to bad from eu fail
+              description: tokbeat_requests_total has the outcomes.
+  - name: a stall that lasts, and then ends
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_open_stall_age_seconds{region="eu", target="bad"}', values: 0 5 65 0}
+    alert_rule_test:
+      - {alertname: TokbeatStreamHung, eval_time: 1m, exp_alerts: []}
+      - alertname: TokbeatStreamHung
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: warning}
+            exp_annotations:
+              summary: A stream of bad in eu has been silent for 1m 5s
+              description: It ends at the idle timeout, unless it resumes.
+      - {alertname: TokbeatStreamHung, eval_time: 3m, exp_alerts: []}
+  - name: stalls
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_requests_total{region="eu", target="bad", outcome="ok"}', values: 0+10x90}
+      - {series: 'tokbeat_stalled_requests_total{region="eu", target="bad"}', values: 0+1x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="fine", outcome="ok"}', values: 0+10x90}
+      - {series: 'tokbeat_stalled_requests_total{region="eu", target="fine"}', values: 0+0.2x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="sparse", outcome="ok"}', values: 0x70 1x19}
+      - {series: 'tokbeat_stalled_requests_total{region="eu", target="sparse"}', values: 0x70 1x19}
+    alert_rule_test:
+      - {alertname: TokbeatStalling, eval_time: 3m, exp_alerts: []}
+      - alertname: TokbeatStalling
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: warning}
+            exp_annotations:
+              summary: 10% of the streams of bad in eu stall
+              description: tokbeat_stalls_total has the causes, and the log the evidence.
+  - name: buffering
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_requests_total{region="eu", target="bad", outcome="ok"}', values: 0+10x90}
+      - {series: 'tokbeat_buffered_requests_total{region="eu", target="bad"}', values: 0+10x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="fine", outcome="ok"}', values: 0+10x90}
+      - {series: 'tokbeat_buffered_requests_total{region="eu", target="fine"}', values: 0+1x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="sparse", outcome="ok"}', values: 0x70 1x19}
+      - {series: 'tokbeat_buffered_requests_total{region="eu", target="sparse"}', values: 0x70 1x19}
+    alert_rule_test:
+      - {alertname: TokbeatBuffered, eval_time: 3m, exp_alerts: []}
+      - alertname: TokbeatBuffered
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: warning}
+            exp_annotations:
+              summary: 100% of the answers of bad in eu come all at once
+              description: Run tokbeat doctor on each hop of the path.
+  - name: fallbacks
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_requests_total{region="eu", target="bad", outcome="ok"}', values: 0+10x90}
+      - {series: 'tokbeat_fallbacks_total{region="eu", target="bad"}', values: 0+5x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="fine", outcome="ok"}', values: 0+10x90}
+      - {series: 'tokbeat_fallbacks_total{region="eu", target="fine"}', values: 0+1x90}
+      - {series: 'tokbeat_requests_total{region="eu", target="sparse", outcome="ok"}', values: 0x70 1x19}
+      - {series: 'tokbeat_fallbacks_total{region="eu", target="sparse"}', values: 0x70 1x19}
+    alert_rule_test:
+      - {alertname: TokbeatFallingBack, eval_time: 3m, exp_alerts: []}
+      - alertname: TokbeatFallingBack
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: warning}
+            exp_annotations:
+              summary: 50% of the requests to bad from eu go to a fallback
+              description: The figures are partly another model's.
+  - name: p95 lies halfway from 2s to 4s; a weak p95 does not count
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="bad", le="2"}', values: 0+9x90}
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="bad", le="4"}', values: 0+10x90}
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="bad", le="+Inf"}', values: 0+10x90}
+      - {series: 'tokbeat_first_answer_seconds_count{region="eu", target="bad"}', values: 0+10x90}
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="fine", le="2"}', values: 0+10x90}
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="fine", le="+Inf"}', values: 0+10x90}
+      - {series: 'tokbeat_first_answer_seconds_count{region="eu", target="fine"}', values: 0+10x90}
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="sparse", le="2"}', values: 0x90}
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="sparse", le="4"}', values: 0+0.1x90}
+      - {series: 'tokbeat_first_answer_seconds_bucket{region="eu", target="sparse", le="+Inf"}', values: 0+0.1x90}
+      - {series: 'tokbeat_first_answer_seconds_count{region="eu", target="sparse"}', values: 0+0.1x90}
+    alert_rule_test:
+      - {alertname: TokbeatSlowStart, eval_time: 5m, exp_alerts: []}
+      - alertname: TokbeatSlowStart
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: {region: eu, target: bad, severity: warning}
+            exp_annotations:
+              summary: First answer p95 of bad in eu is 3s
+              description: The limit of 2s is the chat profile's.
+  - name: a probe that stays away, but not one that restarts
+    interval: 1m
+    input_series:
+      - {series: 'up{job="tokbeat", instance="a"}', values: 1 0x20}
+      - {series: 'up{job="tokbeat", instance="b"}', values: 1x8 0 0 1x10}
+    alert_rule_test:
+      - {alertname: TokbeatProbeDown, eval_time: 4m, exp_alerts: []}
+      - alertname: TokbeatProbeDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: tokbeat, instance: a, severity: critical}
+            exp_annotations:
+              summary: The probe at a cannot be scraped
+              description: Its targets raise no alerts meanwhile.
+      - {alertname: TokbeatProbeMissing, eval_time: 15m, exp_alerts: []}
+  - name: no probe at all
+    interval: 1m
+    input_series:
+      - {series: 'up{job="other"}', values: 1x20}
+    alert_rule_test:
+      - alertname: TokbeatProbeMissing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: tokbeat, severity: critical}
+            exp_annotations:
+              summary: Prometheus knows of no tokbeat probe
+              description: The scrape job must be named tokbeat.
+  - name: paused for 3s a minute, but not for 0.1s
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_pause_seconds_total{region="eu", instance="a"}', values: 0+3x60}
+      - {series: 'tokbeat_pause_seconds_total{region="eu", instance="b"}', values: 0+0.1x60}
+    alert_rule_test:
+      - {alertname: TokbeatProbePausing, eval_time: 10m, exp_alerts: []}
+      - alertname: TokbeatProbePausing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {region: eu, instance: a, severity: warning}
+            exp_annotations:
+              summary: The probe in eu is paused 5% of the time
+              description: Remove its CPU limit, or move it to a quieter host.
+  - name: a loss, which is forgotten in time
+    interval: 1m
+    input_series:
+      - {series: 'tokbeat_lost_events_total{region="eu", instance="a"}', values: 0x5 40x40}
+    alert_rule_test:
+      - {alertname: TokbeatEventsLost, eval_time: 4m, exp_alerts: []}
+      - alertname: TokbeatEventsLost
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {region: eu, instance: a, severity: warning}
+            exp_annotations:
+              summary: The probe in eu dropped events
+              description: It has more streams than its host can follow.
+      - {alertname: TokbeatEventsLost, eval_time: 30m, exp_alerts: []}
