@@ -16,9 +16,10 @@ import (
 func (m *model) drawHeader(a *grid.Area) {
 	const roomForTabs = 100
 	row := a.CutTop(1).Pad(1)
-	x := row.Line(0, 0, m.tabs(a.W >= roomForTabs))
+	modes := m.modes()
+	x := row.Line(0, 0, m.tabs(a.W-grid.Join(" · ", modes...).Width() >= roomForTabs))
 	row = row.From(x + 1)
-	row.Right(0, grid.Fit(append(m.modes(), m.sessionFacts()...), " · ", row.W))
+	row.Right(0, grid.Fit(append(modes, m.sessionFacts()...), " · ", row.W))
 
 	if m.frame.Replay != nil && m.frame.Replay.Length.OK && a.H > 8 {
 		m.drawReplay(a.CutTop(1).Pad(1))

@@ -53,7 +53,9 @@ type model struct {
 	now                      time.Time
 	frameEvery, figuresEvery time.Duration
 	frameDue, figuresDue     time.Time
-	frame                    *view.Frame
+	// thrifty halves the frame rate of views in which most cells move.
+	thrifty bool
+	frame   *view.Frame
 	// panes is those of the frame's that are on show.
 	panes []view.Pane
 	// mixed says that some of them are simulated and some are not.
@@ -92,7 +94,7 @@ func newModel(opts Options, d display) *model {
 	fps := 10
 	m.figuresEvery = time.Second
 	if opts.LowBandwidth {
-		fps, m.figuresEvery = 2, 2*time.Second
+		fps, m.figuresEvery, m.thrifty = 2, 2*time.Second, opts.FPS <= 0
 	}
 	if opts.FPS > 0 {
 		fps = min(opts.FPS, maxFPS)
@@ -158,6 +160,9 @@ func (m *model) pull(fresh bool) {
 	}
 	// A little early, so that the tick that is due is never just missed.
 	m.frameDue = m.now.Add(m.frameEvery * 9 / 10)
+	if scrolls := m.page == readerPage || query.Span > 0; scrolls && m.thrifty {
+		m.frameDue = m.frameDue.Add(m.frameEvery)
+	}
 	if frame := m.controls.Frame(query); frame != nil {
 		m.frame = frame
 	}

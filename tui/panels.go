@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -131,7 +132,8 @@ func rateLimit(l event.RateLimit) string {
 
 func (m *model) drawFindings(a grid.Area) {
 	f := m.pane().Figures
-	full := []grid.Line{lookOf(f.Verdict).word().Add(" "+f.Reason, grid.Muted)}
+	saidBelow := slices.ContainsFunc(f.Findings, func(finding view.Finding) bool { return finding.Evidence == f.Reason })
+	full := []grid.Line{lookOf(f.Verdict).word().Add(only(!saidBelow, " "+f.Reason), grid.Muted)}
 	var brief []grid.Line
 	for _, objective := range f.Objectives {
 		full = append(full, objectiveLine(objective).Add(" "+objective.Reason, grid.Muted))

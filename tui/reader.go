@@ -110,7 +110,7 @@ func (m *model) drawPacers(box grid.Area, shown []*view.Stream, span time.Durati
 	}
 	name := 0
 	for i := range paced {
-		name = min(max(name, grid.Width(paced[i].Label)+1), a.W/4)
+		name = min(max(name, grid.Width(paced[i].Label)+1), a.W/3)
 	}
 	head := fmt.Sprintf(figures, "pauses", "longest", "delay")
 	width := a.W - name - len(head)

@@ -57,7 +57,7 @@ func (m *model) drawRows(a grid.Area) {
 	for x, c := range shown {
 		c.drawHeading(head.Sub(name+verdict+x*columnWidth, 0, columnWidth, head.H), grid.Muted)
 	}
-	head.From(strips).Line(0, 0, grid.Fit(tally(m.panes), "  ", a.W-strips))
+	head.From(strips).Line(0, 0, grid.Join("  ", tally(m.panes)...))
 	timeline.Axis(head.Row(1).From(strips))
 }
 

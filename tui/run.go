@@ -66,11 +66,13 @@ func run(ctx context.Context, opts Options, in, out *os.File) error {
 	m := newModel(opts, term)
 	m.look.Depth = colorDepth()
 	// Bubble Tea's renderer sends whole lines and blocks with the terminal, so the model paints through term instead.
-	_, err = tea.NewProgram(m,
-		tea.WithContext(ctx), tea.WithInput(term.Keys), tea.WithOutput(out),
+	program := tea.NewProgram(m,
+		tea.WithInput(term.Keys), tea.WithOutput(out),
 		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
-	).Run()
-	if err != nil && ctx.Err() == nil && !terminal.Gone(err) {
+	)
+	// Unlike tea.WithContext, quitting waits for the keyboard's reader to stop.
+	defer context.AfterFunc(ctx, crash.Guarded(program.Quit))()
+	if _, err := program.Run(); err != nil && ctx.Err() == nil && !terminal.Gone(err) {
 		return fmt.Errorf("reading the keyboard: %w", err)
 	}
 	return m.err

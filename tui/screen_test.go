@@ -131,9 +131,11 @@ func TestPaceOfFramesAndFigures(t *testing.T) {
 	for _, c := range []struct {
 		low           bool
 		fps           int
+		keys          string
 		frames, fresh int
-	}{{false, 0, 40, 4}, {true, 0, 8, 2}, {false, 1, 4, 4}} {
+	}{{false, 0, "", 40, 4}, {true, 0, "", 8, 2}, {true, 0, "5", 4, 2}, {false, 1, "", 4, 4}} {
 		r := newRig(t, newFixture(1), 40, 10, func(o *Options) { o.LowBandwidth, o.FPS = c.low, c.fps })
+		r.keys(c.keys)
 		r.queries = nil
 		step := min(r.frameEvery, idleTick)
 		for range 4 * time.Second / step {

@@ -76,8 +76,8 @@ var tourSteps = []tourStep{
 				return ""
 			}
 			steady := pacers[len(pacers)-1]
-			return fmt.Sprintf("Raw, %s had `%s`. Paced steadily they had `%s`, and each word came `%s` later.",
-				words.Plural(f[0].Feel.Streams, "answer"), words.Plural(pacers[0].Pauses, "pause"), words.Plural(steady.Pauses, "pause"), words.Duration(steady.Delay))
+			return fmt.Sprintf("Steady pacing cuts the longest pause from `%s` to `%s`, but each word comes `%s` later.",
+				words.Duration(pacers[0].Longest), words.Duration(steady.Longest), words.Duration(steady.Delay))
 		},
 	},
 }

@@ -13,9 +13,7 @@ import (
 // trend takes the axis off the bottom of a, and gives the slices to draw above it.
 func (m *model) trend(a *grid.Area, gutter int) []view.Slice {
 	axis := a.CutBottom(1).From(gutter)
-	axis.Text(0, 0, words.Setting(m.frame.Window)+" ago", grid.Faint)
-	axis.Right(0, grid.Faint.Of("now"))
-	if m.frame.Focus == nil {
+	if m.frame.Focus == nil || len(m.frame.Focus.Trend) == 0 {
 		return nil
 	}
 	// A slice holds the streams that ended in it. It is drawn back over the time that they ran, where that is empty.
@@ -26,7 +24,13 @@ func (m *model) trend(a *grid.Area, gutter int) []view.Slice {
 			trend[back] = trend[i]
 		}
 	}
-	return trend
+	// A session younger than the window is stretched to fill the chart.
+	const leastSlices = 6
+	step := max(m.frame.Window/time.Duration(len(trend)), 1)
+	n := min(max(int(m.frame.Now/step)+1, leastSlices), len(trend))
+	axis.Text(0, 0, words.Setting((time.Duration(n)*step).Round(time.Second))+" ago", grid.Faint)
+	axis.Right(0, grid.Faint.Of("now"))
+	return trend[len(trend)-n:]
 }
 
 func (m *model) drawTrends(a grid.Area) {

@@ -67,7 +67,7 @@ func drawStall(a grid.Area, stall view.Stall, t Timeline) {
 	style := CauseStyle(stall.Cause)
 	line := a.Sub(from, 0, to-from, 1)
 	line.Fill('━', style)
-	if label := words.Duration(stall.Duration); !stall.Open && line.W >= len(label) {
+	if label := words.Duration(stall.Duration); !stall.Open && line.W > len(label) {
 		line.Centre(0, (style | grid.Bold).Of(label))
 	}
 }

@@ -173,7 +173,7 @@ func startWriter(out io.Writer) *writer {
 	w := &writer{wake: make(chan struct{}, 1), done: make(chan struct{})}
 	crash.Go(func() {
 		defer close(w.done)
-		// A write fails where the terminal is gone, and then reading keys fails too and ends the program.
+		// A write fails only where the terminal is gone, and the hang-up then ends the program.
 		_, _ = io.WriteString(out, enter)
 		defer func() { _, _ = io.WriteString(out, leave) }()
 		for range w.wake {
