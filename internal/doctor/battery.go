@@ -16,7 +16,10 @@ import (
 const (
 	// longPrompt, in tokens, is above most providers' minimum for caching.
 	longPrompt = 2200
-	crowd      = 4
+	// A pilot of pilotPrompt tokens shows whether a slow server would read that for longer than prefillPatience.
+	pilotPrompt     = 300
+	prefillPatience = 4 * time.Second
+	crowd           = 4
 	// slowConnect is the cost of a new connection that is worth a word.
 	slowConnect = 250 * time.Millisecond
 )
@@ -27,11 +30,13 @@ type battery struct {
 	base, long  *view.TargetReport
 	baseTokens  float64
 	baseIsHTTP2 bool
+	// length is the long prompt's, in tokens.
+	length int
 }
 
 func (b *battery) steps() []step {
 	lengthen := func(t *probe.Target) {
-		t.Workload.PromptTokens = cmp.Or(b.Targets[0].Workload.PromptTokens, longPrompt)
+		t.Workload.PromptTokens = cmp.Or(b.Targets[0].Workload.PromptTokens, b.length, longPrompt)
 	}
 	one := func(name string, read func(string, *view.TargetReport, []*view.Stream)) func([]view.TargetReport, []*view.Stream) {
 		return func(rows []view.TargetReport, streams []*view.Stream) {
@@ -44,6 +49,7 @@ func (b *battery) steps() []step {
 		{name: "baseline", requests: 4, read: one("baseline", b.baseline), adjust: func(t *probe.Target) { t.Transport.Gzip = false }},
 		{name: "connection", requests: 2, brief: true, read: one("connection", b.connection),
 			adjust: func(t *probe.Target) { t.Transport.FreshConnection = true }},
+		{name: "sizing the long prompt", requests: 1, brief: true, read: b.size, adjust: func(t *probe.Target) { t.Workload.PromptTokens = pilotPrompt }},
 		{name: "long prompt", requests: 2, brief: true, read: one("long prompt", b.longPrompt), adjust: lengthen},
 		{name: "warm cache", requests: 2, brief: true, read: one("warm cache", b.warmCache), adjust: func(t *probe.Target) {
 			lengthen(t)
@@ -127,6 +133,18 @@ func (b *battery) connection(name string, row *view.TargetReport, streams []*vie
 			Advice: "keep one client alive in the application, so that it reuses its connections"})
 	}
 	b.note(name, strings.Join(parts, ", "), problems...)
+}
+
+// size shortens the long prompt for a slow server, so that the battery still takes about a minute.
+func (b *battery) size(rows []view.TargetReport, _ []*view.Stream) {
+	// Behind a buffer TTFT is the whole answer's time, which is shorter here than in the baseline.
+	base := b.base.TTFT.P50
+	if b.base.BufferedStreams > 0 {
+		base = 0
+	}
+	if added := rows[0].TTFT.P50 - base; added > 0 {
+		b.length = min(max(int(pilotPrompt*prefillPatience/added), pilotPrompt), longPrompt)
+	}
 }
 
 func (b *battery) longPrompt(name string, row *view.TargetReport, streams []*view.Stream) {
