@@ -4,14 +4,14 @@ var builtin = []Theme{dark, light, highContrast, colorBlind, terminal, mono}
 
 var dark = define("dark", [roleCount]string{
 	Background: "#101418", Selection: "#263040",
-	Text: "#d8dee9", Muted: "#8b96a8", Faint: "#596476", Border: "#3b4555", Accent: "#7fb4ff",
+	Text: "#d8dee9", Muted: "#959ca6", Faint: "#676e78", Border: "#3d444e", Accent: "#7fb4ff",
 	Good: "#6fd49a", Warn: "#f2c063", Bad: "#ff6b7a", Held: "#c792ff", Flow: "#4cc2d0", Reasoning: "#5d7fa8",
 	Series1: "#4cc2d0", Series2: "#f2c063", Series3: "#ff8fb3", Series4: "#a5d86e", Series5: "#a99bff", Series6: "#ff9d5c",
 })
 
 var light = define("light", [roleCount]string{
 	Background: "#fcfcfa", Selection: "#dfe8f5",
-	Text: "#1f2630", Muted: "#5a6575", Faint: "#8a94a3", Border: "#b9c1cc", Accent: "#1b5fcc",
+	Text: "#1f2630", Muted: "#5c636d", Faint: "#8b929b", Border: "#bcc1c8", Accent: "#1b5fcc",
 	Good: "#157a43", Warn: "#a36200", Bad: "#cf2239", Held: "#8236d6", Flow: "#0e8798", Reasoning: "#718eb5",
 	Series1: "#0e8798", Series2: "#a36200", Series3: "#c42f7a", Series4: "#4d7f12", Series5: "#5a48d6", Series6: "#c94f10",
 })
@@ -26,7 +26,7 @@ var highContrast = define("high-contrast", [roleCount]string{
 // colorBlind takes its hues from the Okabe-Ito palette: health is blue and trouble is warm.
 var colorBlind = define("color-blind", [roleCount]string{
 	Background: "#101418", Selection: "#263040",
-	Text: "#e4e8ee", Muted: "#9aa3b0", Faint: "#626b78", Border: "#444c58", Accent: "#ffffff",
+	Text: "#e4e8ee", Muted: "#9ca3ad", Faint: "#676e78", Border: "#444c58", Accent: "#ffffff",
 	Good: "#56b4e9", Warn: "#f0e442", Bad: "#f07314 bold", Held: "#dd8fba", Flow: "#56b4e9", Reasoning: "#3a7ca8",
 	Series1: "#56b4e9", Series2: "#e69f00", Series3: "#dd8fba", Series4: "#f0e442", Series5: "#00b080", Series6: "#e4e8ee",
 })

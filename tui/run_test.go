@@ -54,10 +54,12 @@ func onTerminal(t *testing.T, rows uint16, stop func(user *os.File, cancel func(
 
 func readUntil(t *testing.T, r io.Reader, want string) {
 	var seen strings.Builder
-	for !strings.Contains(seen.String(), want) {
-		if _, err := io.CopyN(&seen, r, 1); err != nil {
+	for piece := make([]byte, 1024); !strings.Contains(seen.String(), want); {
+		n, err := r.Read(piece)
+		if err != nil {
 			t.Fatalf("%v before %q", err, want)
 		}
+		seen.Write(piece[:n])
 	}
 }
 
