@@ -1,0 +1,114 @@
+//go:build soak
+
+package acceptance
+
+import (
+	"bufio"
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+type entry struct{ target, outcome string }
+
+// tally counts requests.
+type tally map[entry]int
+
+func (t tally) total() (n int) {
+	for _, count := range t {
+		n += count
+	}
+	return n
+}
+
+func loggedOutcomes(t *testing.T, p *process) tally {
+	counts := tally{}
+	for _, line := range requestLines(t, p) {
+		counts[entry{line.Target, line.Outcome}]++
+	}
+	return counts
+}
+
+func reportedOutcomes(r report) tally {
+	counts := tally{}
+	for _, target := range r.Targets {
+		for outcome, n := range target.Outcomes {
+			counts[entry{target.ID, outcome}] = n
+		}
+	}
+	return counts
+}
+
+// recordedOutcomes reads the files by their documented format, not with tokbeat's reader.
+// A rotated file restates open streams, so a start can recur.
+func recordedOutcomes(t *testing.T, files []string) (started int, ended tally) {
+	targets, ended := map[uint64]string{}, tally{}
+	for _, path := range files {
+		unpacked := must(zstd.NewReader(bytes.NewReader(must(os.ReadFile(path))(t))))(t)
+		lines := bufio.NewScanner(unpacked)
+		for lines.Scan() {
+			if bytes.HasPrefix(lines.Bytes(), []byte(`{"ev":"chunk"`)) {
+				continue
+			}
+			switch e := decode[struct {
+				Ev     string
+				Stream uint64
+				Start  struct{ Target string }
+				End    struct{ Outcome string }
+			}](t, lines.Text()); e.Ev {
+			case "start":
+				targets[e.Stream] = e.Start.Target
+			case "end":
+				ended[entry{targets[e.Stream], e.End.Outcome}]++
+			}
+		}
+		if err := lines.Err(); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+		unpacked.Close()
+	}
+	return len(targets), ended
+}
+
+// checkAccounts follows the stop. last is a scrape from just before it.
+func checkAccounts(t *testing.T, probe *process, folder string, last metrics, final report) {
+	files := must(filepath.Glob(folder + "/*.jsonl.zst"))(t)
+	started, recorded := recordedOutcomes(t, files)
+	byOutcome := map[string]int{}
+	for k, n := range recorded {
+		byOutcome[k.outcome] += n
+		if counted := last.sum("tokbeat_requests_total", k.target, k.outcome); counted > n {
+			t.Errorf("%v: %d in the metrics, and only %d recorded", k, counted, n)
+		}
+	}
+	t.Logf("%d files hold %d requests started and %d ended: %v; %d events lost", len(files), started, recorded.total(), byOutcome, final.LostEvents)
+	if started != recorded.total() || started < last.sum("tokbeat_requests_started_total") {
+		t.Error("requests are unaccounted for")
+	}
+	if len(files) < 2 || final.LostEvents > 0 {
+		t.Error("want several files, and no loss")
+	}
+	for _, outcome := range []string{"ok", "truncated", "connect_error", "http_error", "cancelled"} {
+		if byOutcome[outcome] == 0 {
+			t.Errorf("no request ended as %s", outcome)
+		}
+	}
+	replay := start(t, "tokbeat", "report", "--format=json", folder)
+	replayed := decode[report](t, replay.wait(t, 0))
+	if warnings := read(t, replay.stderr); warnings != "" {
+		t.Errorf("the recordings are not whole: %s", warnings)
+	}
+	for name, counts := range map[string]tally{
+		"the log": loggedOutcomes(t, probe), "the final report": reportedOutcomes(final), "the report on the recordings": reportedOutcomes(replayed),
+	} {
+		if maps.Equal(counts, recorded) {
+			t.Logf("%s agrees for each target and outcome", name)
+		} else {
+			t.Errorf("%s has %v, and the recordings %v", name, counts, recorded)
+		}
+	}
+}
