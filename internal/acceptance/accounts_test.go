@@ -15,6 +15,10 @@ import (
 
 type entry struct{ target, outcome string }
 
+// discarded stands for the outcome of a try that stays out of the figures, such as one
+// on an idle connection that the dying server had closed.
+const discarded = "(discarded)"
+
 // tally counts requests.
 type tally map[entry]int
 
@@ -25,9 +29,19 @@ func (t tally) total() (n int) {
 	return n
 }
 
+// counted leaves out the discarded tries.
+func (t tally) counted() tally {
+	kept := maps.Clone(t)
+	maps.DeleteFunc(kept, func(k entry, _ int) bool { return k.outcome == discarded })
+	return kept
+}
+
 func loggedOutcomes(t *testing.T, p *process) tally {
 	counts := tally{}
 	for _, line := range requestLines(t, p) {
+		if !line.Counted {
+			line.Outcome = discarded
+		}
 		counts[entry{line.Target, line.Outcome}]++
 	}
 	return counts
@@ -58,11 +72,17 @@ func recordedOutcomes(t *testing.T, files []string) (started int, ended tally) {
 				Ev     string
 				Stream uint64
 				Start  struct{ Target string }
-				End    struct{ Outcome string }
+				End    struct {
+					Outcome   string
+					Discarded bool
+				}
 			}](t, lines.Text()); e.Ev {
 			case "start":
 				targets[e.Stream] = e.Start.Target
 			case "end":
+				if e.End.Discarded {
+					e.End.Outcome = discarded
+				}
 				ended[entry{targets[e.Stream], e.End.Outcome}]++
 			}
 		}
@@ -102,13 +122,14 @@ func checkAccounts(t *testing.T, probe *process, folder string, last metrics, fi
 	if warnings := read(t, replay.stderr); warnings != "" {
 		t.Errorf("the recordings are not whole: %s", warnings)
 	}
-	for name, counts := range map[string]tally{
-		"the log": loggedOutcomes(t, probe), "the final report": reportedOutcomes(final), "the report on the recordings": reportedOutcomes(replayed),
-	} {
-		if maps.Equal(counts, recorded) {
+	agree := func(name string, got, want tally) {
+		if maps.Equal(got, want) {
 			t.Logf("%s agrees for each target and outcome", name)
 		} else {
-			t.Errorf("%s has %v, and the recordings %v", name, counts, recorded)
+			t.Errorf("%s has %v, and the recordings %v", name, got, want)
 		}
 	}
+	agree("the log", loggedOutcomes(t, probe), recorded)
+	agree("the final report", reportedOutcomes(final), recorded.counted())
+	agree("the report on the recordings", reportedOutcomes(replayed), recorded.counted())
 }

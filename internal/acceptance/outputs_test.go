@@ -39,7 +39,10 @@ type reportTarget struct {
 type figures struct{ N, Mean, P50, P95 float64 }
 
 // logLine is a line of --log json.
-type logLine struct{ Msg, Target, Outcome string }
+type logLine struct {
+	Msg, Target, Outcome string
+	Counted              bool
+}
 
 func decode[T any](t *testing.T, text string) T {
 	t.Helper()

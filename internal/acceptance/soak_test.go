@@ -21,6 +21,7 @@ const (
 	// The soak has this many stretches, with an outage between each two.
 	stretches        = 6
 	samplesEach      = 20
+	shortestStretch  = 5 * time.Second
 	outage           = 3 * time.Second
 	streamsPerTarget = 50
 )
@@ -50,7 +51,7 @@ func TestSoak(t *testing.T) {
 	began := time.Now()
 	var medians [stretches][]int
 	for i := range stretches {
-		medians[i] = sample(t, addr, time.Until(began.Add(*duration*time.Duration(i+1)/stretches)))
+		medians[i] = sample(t, addr, max(shortestStretch, time.Until(began.Add(*duration*time.Duration(i+1)/stretches))))
 		t.Logf("%v: %s", time.Since(began).Round(time.Second), describe(medians[i]))
 		if i == stretches-1 {
 			break
@@ -117,7 +118,7 @@ func awaitRecovery(t *testing.T, addr string) {
 func checkBalanceAtRest(t *testing.T, sim, addr string, probe *process) {
 	listener := must(net.Listen("tcp", sim))(t)
 	away := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Retry-After", "8")
+		w.Header().Set("Retry-After", "12")
 		w.WriteHeader(http.StatusServiceUnavailable)
 	})}
 	crash.Go(func() { _ = away.Serve(listener) }) // it ends with Close
@@ -125,16 +126,17 @@ func checkBalanceAtRest(t *testing.T, sim, addr string, probe *process) {
 	eventually(t, "started to equal ended, in the metrics and the log", func() bool {
 		m, logged := scrape(t, addr), loggedOutcomes(t, probe)
 		started := m.sum("tokbeat_requests_started_total")
-		for k, n := range logged {
+		for k, n := range logged.counted() {
 			if m.sum("tokbeat_requests_total", k.target, k.outcome) != n {
 				return false
 			}
 		}
-		if started != logged.total() || started != m.sum("tokbeat_requests_ended_total") || started != m.sum("tokbeat_requests_total") {
+		if started != logged.total() || started != m.sum("tokbeat_requests_ended_total") || m.sum("tokbeat_open_streams") > 0 ||
+			logged.counted().total() != m.sum("tokbeat_requests_total") {
 			return false
 		}
 		t.Logf("at rest, the metrics have %d requests started and as many ended, by the same outcomes as the log", started)
-		return m.sum("tokbeat_open_streams") == 0
+		return true
 	})
 }
 
