@@ -151,6 +151,9 @@ func feelLine(feel view.Feel, window time.Duration) grid.Line {
 	} else {
 		line = line.Add("no silence lasted over "+words.Setting(view.VisiblePause)+". ", grid.Muted)
 	}
-	return line.Add(fmt.Sprintf("At %d words a minute a reader waited ", feel.ReadingSpeed), grid.Muted).
-		Add(words.Duration(feel.ReaderWait), grid.Bold).Add(" an answer.", grid.Muted)
+	line = line.Add(fmt.Sprintf("At %d words a minute a reader ", feel.ReadingSpeed), grid.Muted)
+	if feel.ReaderWait == 0 {
+		return line.Add("never waited.", grid.Muted)
+	}
+	return line.Add("waited ", grid.Muted).Add(words.Duration(feel.ReaderWait), grid.Bold).Add(" an answer.", grid.Muted)
 }

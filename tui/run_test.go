@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/exec"
 	"reflect"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/term"
 
+	"github.com/tokbeat/tokbeat/internal/crash"
 	"github.com/tokbeat/tokbeat/internal/hint"
 	"github.com/tokbeat/tokbeat/internal/view"
 )
@@ -91,5 +93,35 @@ func TestRunNeedsATerminal(t *testing.T) {
 	defer null.Close()
 	if err := run(t.Context(), Options{Controls: view.Controls{Frame: newFixture(0).frame}}, null, null); hint.Of(err) == "" {
 		t.Errorf("got %v, with no hint", err)
+	}
+}
+
+// The test runs itself as the program that panics.
+func TestAPanicInAnyGoroutineRestoresTheTerminal(t *testing.T) {
+	const place = "TOKBEAT_TEST_PANIC"
+	if where := os.Getenv(place); where != "" {
+		controls := view.Controls{Frame: newFixture(16).frame, Reset: func() { panic("boom") }}
+		if where == "elsewhere" {
+			controls.Reset = func() { crash.Go(func() { panic("boom") }) }
+		}
+		t.Fatal(Run(t.Context(), Options{Controls: controls}))
+	}
+	for _, where := range []string{"in the view", "elsewhere"} {
+		program := exec.Command(os.Args[0], "-test.run", "^"+t.Name()+"$")
+		program.Env = append(os.Environ(), place+"="+where, "TERM=dumb")
+		user, err := pty.StartWithSize(program, &pty.Winsize{Cols: 80, Rows: 24})
+		if err != nil {
+			t.Skip("no pseudo-terminal:", err)
+		}
+		readUntil(t, user, "steady")
+		raw, _ := term.GetState(int(user.Fd()))
+		_, _ = user.WriteString("x")
+		rest, _ := io.ReadAll(user)
+		after, _ := term.GetState(int(user.Fd()))
+		_, onMainScreen, _ := strings.Cut(string(rest), "\x1b[?1049l")
+		if program.Wait() == nil || !strings.Contains(onMainScreen, "panic: boom") || reflect.DeepEqual(raw, after) {
+			t.Errorf("a panic %s left %q", where, rest[max(0, len(rest)-300):])
+		}
+		user.Close()
 	}
 }
