@@ -142,7 +142,7 @@ func (m *Masker) stream(s *view.Stream, chunks []view.Chunk) *view.Stream {
 	masked.TargetName = m.scrub(s.TargetName)
 	masked.RequestID, masked.PromptHash = opaque(s.RequestID), opaque(s.PromptHash)
 	ids := []string{s.RequestID, s.Route.ResponseID}
-	masked.Error, masked.Hint = m.sentence(s.Error, ids...), m.sentence(s.Hint, ids...)
+	masked.Error, masked.Hint = m.failure(s.Error), m.sentence(s.Hint, ids...)
 	masked.Stalls = each(s.Stalls, func(st *view.Stall) { st.Evidence = m.sentence(st.Evidence, ids...) })
 	m.route(&masked.Route)
 	response := &masked.Response.V
@@ -168,7 +168,7 @@ func (m *Masker) target(t *view.Target) {
 }
 
 func (m *Masker) figures(f *view.Figures) {
-	m.scrubAll(&f.Reason, &f.LastError, &f.LastHint)
+	f.Reason, f.LastError, f.LastHint = m.reason(f.Reason), m.failure(f.LastError), m.scrub(f.LastHint)
 	f.Routes = each(f.Routes, func(r *view.RouteCount) { m.scrubAll(&r.Route) })
 	f.Findings = each(f.Findings, func(f *view.Finding) { m.scrubAll(&f.Evidence, &f.Advice) })
 	f.Objectives = each(f.Objectives, func(o *view.Objective) { m.scrubAll(&o.Reason) })
@@ -176,8 +176,14 @@ func (m *Masker) figures(f *view.Figures) {
 
 func (m *Masker) entry(e *view.Entry) {
 	e.Label = m.scrub(e.Label)
-	for _, s := range []*string{&e.Text, &e.Hint, &e.Stall.Evidence} {
-		*s = m.sentence(*s, e.RequestID)
+	switch e.Kind {
+	case view.ErrorEntry:
+		e.Text = m.failure(e.Text)
+	case view.NoticeEntry:
+		e.Text = m.notice(e.Text)
+	default:
+		e.Text = m.sentence(e.Text, e.RequestID)
 	}
+	e.Hint, e.Stall.Evidence = m.sentence(e.Hint, e.RequestID), m.sentence(e.Stall.Evidence, e.RequestID)
 	e.RequestID = opaque(e.RequestID)
 }

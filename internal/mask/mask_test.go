@@ -81,7 +81,7 @@ func session() (view.Target, *view.Stream) {
 		ID: id, Name: "gpu-box", Endpoint: "http://gpu-box/v1/chat/completions", Variant: []event.Setting{{Key: "system", Value: "be brief"}},
 	}}
 	return target, &view.Stream{
-		TargetID: id, TargetName: "gpu-box", RequestID: "zq81k", Error: "quote zq81k to us", TTFT: view.Some(time.Second),
+		TargetID: id, TargetName: "gpu-box", RequestID: "zq81k", Hint: "quote zq81k to us", TTFT: view.Some(time.Second),
 		Chunks: []view.Chunk{{Text: "héé, Ok", Thought: 5, Chars: 7}, {Text: " 42 日本.\n\x1b", Chars: 9}},
 	}
 }
@@ -95,7 +95,7 @@ func TestAStreamAndItsReportAgree(t *testing.T) {
 	for _, pair := range [][2]string{
 		{s.TargetID, "host-1 system=text-1"}, {got.ID, s.TargetID}, {got.Name, "host-1"}, {s.TargetName, "host-1"},
 		{got.Label, "host-1 system=text-1 @ host-2"}, {got.Host, "host-2"}, {got.Variant[0].Value, "text-1"},
-		{got.Endpoint, "http://host-1/v1/chat/completions"}, {s.Error, "quote " + s.RequestID + " to us"},
+		{got.Endpoint, "http://host-1/v1/chat/completions"}, {s.Hint, "quote " + s.RequestID + " to us"},
 		{s.Chunks[0].Text, "xxx, Xx"}, {s.Answer(), ", Xx xx ｘｘ.\nx"},
 	} {
 		if pair[0] != pair[1] {
