@@ -154,6 +154,7 @@ func (p *preset) complete(d *draft, address url.URL) {
 	if d.API == "" && !compatible && !endpointPath.MatchString(path) {
 		d.API = p.api
 	}
+	p.thinking.apply(d, path)
 	isAzure := p == azure || p == barePreset && azure.owns(&address)
 	switch {
 	case isAzure && (path == "" || path == "/openai"):

@@ -39,7 +39,8 @@ type preset struct {
 	// usageUnasked says that stream_options is needless, or refused.
 	usageUnasked bool
 	// adapts says that the dialect depends on the deployment.
-	adapts bool
+	adapts   bool
+	thinking thinkingSwitch
 }
 
 const region = "REGION"
@@ -62,16 +63,16 @@ var presets = []*preset{
 	},
 	{name: "openrouter", about: "OpenRouter", origin: "https://openrouter.ai", path: "/api/v1", keyEnv: []string{"OPENROUTER_API_KEY"}},
 	{name: "groq", about: "Groq", origin: "https://api.groq.com", path: "/openai/v1", keyEnv: []string{"GROQ_API_KEY"}, capField: maxCompletionTokens, usageUnasked: true},
-	{name: "together", about: "Together AI", origin: "https://api.together.xyz", path: "/v1", keyEnv: []string{"TOGETHER_API_KEY"}, usageUnasked: true},
+	{name: "together", about: "Together AI", origin: "https://api.together.xyz", path: "/v1", keyEnv: []string{"TOGETHER_API_KEY"}, usageUnasked: true, thinking: togetherSwitch},
 	{name: "fireworks", about: "Fireworks AI", origin: "https://api.fireworks.ai", path: "/inference/v1", keyEnv: []string{"FIREWORKS_API_KEY"}},
 	{name: "cerebras", about: "Cerebras", origin: "https://api.cerebras.ai", path: "/v1", keyEnv: []string{"CEREBRAS_API_KEY"}, capField: maxCompletionTokens, usageUnasked: true},
-	{name: "deepseek", about: "DeepSeek", origin: "https://api.deepseek.com", keyEnv: []string{"DEEPSEEK_API_KEY"}, usageUnasked: true},
+	{name: "deepseek", about: "DeepSeek", origin: "https://api.deepseek.com", keyEnv: []string{"DEEPSEEK_API_KEY"}, usageUnasked: true, thinking: deepSeekSwitch},
 	{name: "mistral", about: "Mistral AI", origin: "https://api.mistral.ai", path: "/v1", keyEnv: []string{"MISTRAL_API_KEY"}, usageUnasked: true},
 	{name: "xai", about: "xAI", origin: "https://api.x.ai", path: "/v1", keyEnv: []string{"XAI_API_KEY"}},
 	{name: "ollama", about: "Ollama, by its native API", hosting: engine, origin: "http://localhost:11434", addressEnv: []string{"OLLAMA_HOST"}, api: "ollama", chatPath: "/v1"},
-	{name: "vllm", about: "vLLM", hosting: engine, origin: "http://localhost:8000", path: "/v1", keyEnv: []string{"VLLM_API_KEY"}},
-	{name: "sglang", about: "SGLang", hosting: engine, origin: "http://localhost:30000", path: "/v1"},
-	{name: "llamacpp", about: "llama.cpp's llama-server", hosting: engine, origin: "http://localhost:8080", path: "/v1", keyEnv: []string{"LLAMA_API_KEY"}},
+	{name: "vllm", about: "vLLM", hosting: engine, origin: "http://localhost:8000", path: "/v1", keyEnv: []string{"VLLM_API_KEY"}, thinking: templateSwitch},
+	{name: "sglang", about: "SGLang", hosting: engine, origin: "http://localhost:30000", path: "/v1", thinking: templateSwitch},
+	{name: "llamacpp", about: "llama.cpp's llama-server", hosting: engine, origin: "http://localhost:8080", path: "/v1", keyEnv: []string{"LLAMA_API_KEY"}, thinking: templateSwitch},
 	{name: "lmstudio", about: "LM Studio", hosting: engine, origin: "http://localhost:1234", path: "/v1", keyEnv: []string{"LM_API_TOKEN"}},
 	{name: "litellm", about: "a LiteLLM gateway", hosting: gateway, origin: "http://localhost:4000", path: "/v1", keyEnv: []string{"LITELLM_API_KEY"}, adapts: true},
 }

@@ -219,6 +219,9 @@ func (r *resolver) locate(t *target) (err error) {
 		return r.lack(t, p.noAddress())
 	}
 	p.complete(t.draft, *t.address)
+	if t.address.Scheme == "http" && max(t.given["http"].layer, t.given["http1"].layer) == fromVary {
+		r.warn("%s: HTTP/2 needs an https address, so every variant speaks HTTP/1.1", t.Name)
+	}
 	return nil
 }
 

@@ -105,3 +105,16 @@ func TestBindTransport(t *testing.T) {
 	equal(t, got, probe.Transport{HTTP1: true, ClientCertFile: "testdata/prompts.txt", ClientKeyFile: "testdata/prompts.txt"})
 	equal(t, flags.Lookup("prompt"), nil)
 }
+
+func TestVaryingHTTPWithoutTLSWarns(t *testing.T) {
+	for target, want := range map[string]string{
+		"http://h:1":  "h:1: HTTP/2 needs an https address, so every variant speaks HTTP/1.1",
+		"https://h:1": "",
+	} {
+		resolved, err := line(target, "--vary", "http=1.1,2").resolve()
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, strings.Join(resolved.Warnings, "\n"), want)
+	}
+}

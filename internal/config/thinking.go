@@ -1,0 +1,36 @@
+package config
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// thinkingSwitch is how a provider's Chat Completions turn reasoning on and
+// off, where reasoning_effort only grades it. Each is a part of the body.
+type thinkingSwitch struct{ on, off string }
+
+var (
+	deepSeekSwitch = thinkingSwitch{`{"thinking":{"type":"enabled"}}`, `{"thinking":{"type":"disabled"},"reasoning_effort":null}`}
+	togetherSwitch = thinkingSwitch{`{"reasoning":{"enabled":true}}`, `{"reasoning":{"enabled":false},"reasoning_effort":null}`}
+	// An engine leaves it to the model's chat template.
+	templateSwitch = thinkingSwitch{
+		`{"chat_template_kwargs":{"enable_thinking":true}}`,
+		`{"chat_template_kwargs":{"enable_thinking":false},"reasoning_effort":null}`,
+	}
+)
+
+// apply puts the switch under the user's own body, which wins.
+func (s thinkingSwitch) apply(d *draft, path string) {
+	chat := d.API == "chat" || d.API == "" && (!endpointPath.MatchString(path) || strings.HasSuffix(path, "/chat/completions"))
+	if s.on == "" || d.Workload.Reasoning == "" || !chat {
+		return
+	}
+	body := json.RawMessage(s.on)
+	if d.Workload.Reasoning == "none" {
+		body = json.RawMessage(s.off)
+	}
+	if len(d.Body) > 0 {
+		body = merge(body, d.Body)
+	}
+	d.Body = body
+}
