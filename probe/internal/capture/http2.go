@@ -64,7 +64,9 @@ type http2Stream struct {
 	response   *Response
 	interim    int
 	heard      bool
-	sentAll    bool
+	// unsent is the rest of the request's body, and writeErr what stopped the sending.
+	unsent   []byte
+	writeErr error
 	// left and padding are what remains of the DATA frame being read.
 	left, padding int
 	ended         bool
@@ -95,7 +97,7 @@ func newHTTP2(s *socket, link net.Conn) *http2Conn {
 func (h *http2Conn) answered() bool { return h.stream.heard }
 
 func (h *http2Conn) finished() bool {
-	return errors.Is(h.stream.err, io.EOF) && h.stream.sentAll && !h.goAway && h.nextID < lastStreamID
+	return errors.Is(h.stream.err, io.EOF) && len(h.stream.unsent) == 0 && h.stream.writeErr == nil && !h.goAway && h.nextID < lastStreamID
 }
 
 func (h *http2Conn) usable() bool {
@@ -129,23 +131,31 @@ func (h *http2Conn) sendBy(build func(), write func([]byte) error) error {
 }
 
 func (h *http2Conn) roundTrip(request Request, write func([]byte) error) (*Response, error) {
-	h.stream = http2Stream{id: h.nextID, sendWindow: h.streamWindow}
+	h.stream = http2Stream{id: h.nextID, sendWindow: h.streamWindow, unsent: request.Body}
 	h.nextID += 2
-	body := request.Body
-	writeErr := h.sendBy(func() {
+	h.stream.writeErr = h.sendBy(func() {
 		h.writeHeaders(request)
-		body = h.writeData(body)
+		h.writeData()
 	}, write)
-	// After a failed write the server's refusal may still be there to read.
 	for h.stream.response == nil {
-		if writeErr == nil && len(body) > 0 && min(h.sendWindow, h.stream.sendWindow) > 0 {
-			writeErr = h.send(func() { body = h.writeData(body) })
-		} else if err := h.readFrame(); err != nil {
+		if err := h.advance(); err != nil {
 			return nil, err
 		}
 	}
-	h.stream.sentAll = writeErr == nil && len(body) == 0
 	return h.stream.response, nil
+}
+
+// advance sends more of the request if it may, and else reads a frame. A server
+// that answers 2xx early still wants the rest, but one that refuses does not.
+// After a failed write its refusal may still be there to read.
+func (h *http2Conn) advance() error {
+	s := &h.stream
+	refused := s.response != nil && s.response.Status/100 != 2
+	if refused || s.writeErr != nil || len(s.unsent) == 0 || min(h.sendWindow, s.sendWindow) <= 0 {
+		return h.readFrame()
+	}
+	s.writeErr = h.send(h.writeData)
+	return nil
 }
 
 // notInHTTP2 are the headers that HTTP/2 forbids, or that are derived here.
@@ -183,17 +193,20 @@ func (h *http2Conn) writeHeaders(request Request) {
 }
 
 // writeData frames as much of the body as the windows allow, up to a few
-// frames so that the buffer stays small, and returns the rest.
-func (h *http2Conn) writeData(body []byte) []byte {
+// frames so that the buffer stays small.
+func (h *http2Conn) writeData() {
+	s := &h.stream
 	for range 4 {
-		n := min(int64(len(body)), frameSize, h.sendWindow, h.stream.sendWindow)
+		n := min(int64(len(s.unsent)), frameSize, h.sendWindow, s.sendWindow)
 		if n <= 0 {
 			break
 		}
-		_ = h.framer.WriteData(h.stream.id, n == int64(len(body)), body[:n])
-		body, h.sendWindow, h.stream.sendWindow = body[n:], h.sendWindow-n, h.stream.sendWindow-n
+		_ = h.framer.WriteData(s.id, n == int64(len(s.unsent)), s.unsent[:n])
+		s.unsent, h.sendWindow, s.sendWindow = s.unsent[n:], h.sendWindow-n, s.sendWindow-n
 	}
-	return body
+	if len(s.unsent) == 0 {
+		s.unsent = nil // or a large request would be kept for as long as its connection
+	}
 }
 
 // Read gives the body.
@@ -205,7 +218,7 @@ func (h *http2Conn) Read(p []byte) (int, error) {
 		} else if s.padding = 0; s.ended {
 			s.err = io.EOF
 		} else {
-			s.err = h.readFrame()
+			s.err = h.advance()
 		}
 	}
 	if s.err != nil {

@@ -50,7 +50,9 @@ func (h *http2Conn) readFrame() error {
 	case *http2.PingFrame:
 		h.onPing(f)
 	case *http2.GoAwayFrame:
-		if h.goAway = true; f.LastStreamID < h.stream.id {
+		// Only a graceful one lets the streams that have begun finish.
+		if h.goAway = true; f.LastStreamID < h.stream.id || f.ErrCode != http2.ErrCodeNo {
+			h.stream.heard = h.stream.heard || f.LastStreamID >= h.stream.id
 			return fmt.Errorf("the server is closing the connection (%v)", f.ErrCode)
 		}
 	case *http2.PushPromiseFrame:

@@ -30,6 +30,13 @@ type ProxyError struct {
 func (e *ProxyError) Error() string { return fmt.Sprintf("proxy %s: %v", e.Address, e.Err) }
 func (e *ProxyError) Unwrap() error { return e.Err }
 
+// TunnelError is the status with which a proxy refused a tunnel.
+type TunnelError int
+
+func (e TunnelError) Error() string {
+	return fmt.Sprintf("refused a tunnel with HTTP %d %s", int(e), http.StatusText(int(e)))
+}
+
 // ProxyFor gives the forward proxy that HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and
 // NO_PROXY choose for a URL, or nil. Loopback is never proxied.
 func ProxyFor(origin *url.URL) (*url.URL, error) {
@@ -114,7 +121,7 @@ func openTunnel(link net.Conn, through *url.URL, address string) error {
 		return err
 	}
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("refused a tunnel with HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return TunnelError(response.StatusCode)
 	}
 	return nil
 }
