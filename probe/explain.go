@@ -38,8 +38,7 @@ func (r *remote) explain(err error, secrets *secret.Set) event.End {
 func (r *remote) diagnose(err error) (what, remedy string) {
 	address := capture.Address(r.origin)
 	if proxy, ok := errors.AsType[*capture.ProxyError](err); ok {
-		return fmt.Sprintf("proxy %s: %s", proxy.Address, brief(proxy.Err)),
-			fmt.Sprintf("check %s_PROXY, or add %s to NO_PROXY", strings.ToUpper(r.origin.Scheme), r.origin.Hostname())
+		return r.diagnoseProxy(proxy)
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return fmt.Sprintf("cannot look up %s: %s", lookup.Name, lookup.Err), "check the host's spelling, and this machine's DNS"
@@ -67,6 +66,17 @@ func (r *remote) diagnose(err error) (what, remedy string) {
 		remedy = "check the port and the server's log; " + tryHTTPS
 	}
 	return what, remedy
+}
+
+func (r *remote) diagnoseProxy(err *capture.ProxyError) (what, remedy string) {
+	what, variable := fmt.Sprintf("proxy %s: %s", err.Address, brief(err.Err)), strings.ToUpper(r.origin.Scheme)+"_PROXY"
+	if _, remedy, ok := diagnoseTLS(err.Err, err.Address); ok && errors.As(err, new(*tls.CertificateVerificationError)) {
+		return what, remedy
+	}
+	if errors.Is(err, capture.TunnelError(http.StatusProxyAuthRequired)) {
+		return what, "put the proxy's user and password in " + variable
+	}
+	return what, fmt.Sprintf("check %s, or add %s to NO_PROXY", variable, r.origin.Hostname())
 }
 
 func diagnoseTLS(err error, address string) (what, remedy string, ok bool) {
@@ -150,6 +160,8 @@ func statusHint(status int, failure wire.Failure) string {
 	switch {
 	case status == http.StatusBadRequest && strings.Contains(failure.Message, "HTTPS"):
 		return tryHTTPS
+	case failure.CapReached():
+		return "raise --max-tokens, or lower --reasoning"
 	case statusHints[status] != "":
 		return statusHints[status]
 	case status/100 == 3:

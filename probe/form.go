@@ -87,23 +87,24 @@ func (f form) shownURL() string {
 func (f form) lessonOf(status int, failure wire.Failure) (taught lesson) {
 	switch status {
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
-		if !blamesModel(failure) {
+		if !strings.Contains(strings.ToLower(failure.Message), "model") {
 			taught = addVersion
 		}
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
 		if failure.Rejects(wire.StreamOptions) {
 			taught |= omitStreamOptions
 		}
-		if failure.Rejects(f.template.CapField) {
+		if failure.CapReached() && f.canRaiseCap() {
+			taught |= raiseCap
+		} else if failure.Rejects(f.template.CapField) {
 			taught |= swapCapField
 		}
 	}
 	return taught & f.open
 }
 
-func blamesModel(failure wire.Failure) bool {
-	return strings.Contains(strings.ToLower(failure.Message), "model")
-}
+// canRaiseCap is false for a cap that the user chose, be it in the body.
+func (f form) canRaiseCap() bool { return len(f.learn(raiseCap)) > 0 }
 
 // learn applies each lesson at most once, and says what changed.
 func (f *form) learn(taught lesson) (notices []string) {

@@ -119,3 +119,46 @@ func TestNewRefuses(t *testing.T) {
 	_, err := New(Options{Targets: make([]Target, maxTargets+1)})
 	contains(t, err.Error(), "limit of 256")
 }
+
+func TestCapRisesWhereItsEndIsToldAsAnError(t *testing.T) {
+	t.Parallel()
+	refused := fails(400, `{"error":{"message":"Could not finish the message because max_tokens or model output limit was reached."}}`)
+	j := runFor(t, 1, serve(t, refused, answers).target())
+	equal(t, "outcomes", j.outcomes(), "http_error- ok")
+	equal(t, "cap", j.of(event.KindStart)[1].Start.MaxTokens, 2000)
+	equal(t, "only once", runFor(t, 1, serve(t, refused).target()).outcomes(), "http_error- http_error")
+
+	pinned := serve(t, refused).target()
+	pinned.Body = []byte(`{"max_tokens":5}`)
+	equal(t, "a cap in the body", runFor(t, 1, pinned).outcomes(), "http_error")
+}
+
+func TestOnlyAnUnknownModelIsBlamedOnItsName(t *testing.T) {
+	t.Parallel()
+	for message, unknown := range map[string]bool{
+		"Invalid model name passed in model=m":                     true,
+		"m is not a valid model ID":                                true,
+		"Model Not Exist":                                          true,
+		"The requested model is not supported.":                    true,
+		"'temperature' is not supported with this model.":          false,
+		"This model's maximum context length is 4096 tokens.":      false,
+		"Invalid value: this model does not take reasoning_effort": false,
+	} {
+		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				flush(w, `{"data":[{"id":"dated-2025"}]}`)
+			} else {
+				fails(400, `{"error":"`+message+`"}`)(w, r)
+			}
+		})
+		equal(t, message, strings.Contains(runFor(t, 1, s.target()).json(), "dated-2025"), unknown)
+	}
+}
+
+func TestTooFewRequestsForAVariedConcurrency(t *testing.T) {
+	t.Parallel()
+	target := serve(t, answers).target()
+	target.Variant, target.Schedule.Concurrency = []event.Setting{{Key: "concurrency", Value: "3"}}, 3
+	contains(t, runFor(t, 2, target).notices(), "-n 2 never has 3 streams at once")
+	equal(t, "with enough", runFor(t, 3, target).notices(), "")
+}

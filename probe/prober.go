@@ -139,6 +139,7 @@ func (p *Prober) Run(ctx context.Context) {
 		r.describe()
 	}
 	for _, r := range p.runners {
+		r.checkReach()
 		if note := r.workload.Note(); note != "" {
 			r.tell(note)
 		}

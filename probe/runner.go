@@ -139,6 +139,14 @@ func (r *runner) number(n int) {
 	}
 }
 
+// checkReach warns of a variant that cannot be what its name says.
+func (r *runner) checkReach() {
+	varied := slices.ContainsFunc(r.variant, func(s event.Setting) bool { return s.Key == "concurrency" })
+	if varied && r.left < r.concurrency {
+		r.tell(fmt.Sprintf("-n %d never has %d streams at once; raise it", r.left, r.concurrency))
+	}
+}
+
 // describe emits the target as it now stands.
 func (r *runner) describe() {
 	t := &r.target

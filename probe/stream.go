@@ -176,7 +176,7 @@ func (s *stream) feed(decoder *wire.Decoder, body io.Reader) error {
 		case s.maxChunks > 0 && s.chunks > s.maxChunks:
 			s.cancel(&interruption{event.End{
 				Outcome: event.Overrun, Error: fmt.Sprintf("cut off after %d chunks, far past the token cap", s.chunks),
-				Hint: "the server ignores the cap: send it in the server's own field with --body",
+				Hint: "the server ignores the cap: try the other --cap-field, or send the server's own with --body",
 			}})
 			return s.ctx.Err()
 		}

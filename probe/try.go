@@ -188,7 +188,7 @@ func spent(usage event.Usage, promptChars, outputChars int) int64 {
 }
 
 func (s *sender) unknownModelHint(ctx context.Context, t *try, failure wire.Failure) string {
-	if t.status != http.StatusNotFound && (t.status != http.StatusBadRequest || !blamesModel(failure)) {
+	if t.status != http.StatusNotFound && (t.status != http.StatusBadRequest || !failure.UnknownModel()) {
 		return ""
 	}
 	s.listing.Lock()

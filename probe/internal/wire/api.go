@@ -54,8 +54,8 @@ func (a API) protocol() *protocol {
 	return protocols[max(0, slices.IndexFunc(protocols, func(p *protocol) bool { return p.api == a }))]
 }
 
-// ParseAPI checks an API's name.
-func ParseAPI(name string) (API, error) {
+// parseAPI checks an API's name.
+func parseAPI(name string) (API, error) {
 	var names []string
 	for _, p := range protocols {
 		if string(p.api) == name {

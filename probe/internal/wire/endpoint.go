@@ -55,7 +55,7 @@ func NewEndpoint(rawURL, api string) (Endpoint, error) {
 		query:  u.RawQuery,
 	}
 	if api != "" {
-		if e.API, err = ParseAPI(api); err != nil {
+		if e.API, err = parseAPI(api); err != nil {
 			return Endpoint{}, err
 		}
 	}

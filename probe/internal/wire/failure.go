@@ -22,6 +22,7 @@ var (
 	headings = []*regexp.Regexp{regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title`), regexp.MustCompile(`(?is)<h1[^>]*>(.*?)</h1`)}
 	markup   = regexp.MustCompile(`(?is)<script.*?</script>|<style.*?</style>|<[^>]*>`)
 	refusal  = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecogni[sz]ed|unexpected|extra.(input|field|forbidden)|not (permitted|allowed)|additional propert|deprecated|instead`)
+	noModel  = regexp.MustCompile(`(?i)(invalid|unknown|unsupported|no such|valid|unrecogni[sz]ed) model|model\b.*(not (be )?found|n[o']t exist)|model( \S+)? is (not (supported|available)|invalid|unknown)|model\b.*decommissioned`)
 	tryAgain = regexp.MustCompile(`(?i)(?:try again|retry) in ((?:[0-9.]+(?:ms|s|m|h))+)`)
 )
 
@@ -76,6 +77,12 @@ func (f Failure) Rejects(name string) bool {
 	}
 	return strings.Contains(f.full, name) && refusal.MatchString(f.full)
 }
+
+// UnknownModel reports whether the server says that it has no such model.
+func (f Failure) UnknownModel() bool { return noModel.MatchString(f.full) }
+
+// CapReached reports whether the cap ran out before any answer, which OpenAI and Azure may tell as an error.
+func (f Failure) CapReached() bool { return strings.Contains(f.full, "output limit was reached") }
 
 func jsonFailure(v *fastjson.Value, scrub func(string) string) Failure {
 	if list := v.GetArray(); len(list) > 0 {

@@ -81,6 +81,12 @@ func headerRoute(h http.Header) event.Route {
 	}
 	// Only the host is kept: the rest of an upstream's URL may hold a secret.
 	if upstream, err := url.Parse(firstHeader(h, "X-Litellm-Model-Api-Base")); err == nil {
+		// A port marks a bare name as a host, for whoever masks hosts.
+		if host := upstream.Host; host != "" && !strings.ContainsAny(host, ".:") {
+			if upstream.Host += ":80"; upstream.Scheme == "https" {
+				upstream.Host = host + ":443"
+			}
+		}
 		r.Provider = cmp.Or(r.Provider, upstream.Host)
 	}
 	for _, name := range attemptHeaders {

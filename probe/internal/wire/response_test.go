@@ -131,3 +131,9 @@ func FuzzWholeBodies(f *testing.F) {
 		}
 	})
 }
+
+func TestAnUpstreamsBareNameGetsItsPort(t *testing.T) {
+	for base, want := range map[string]string{"http://gpu/v1": "gpu:80", "https://gpu": "gpu:443", "http://gpu:1": "gpu:1", "https://a.test": "a.test", "": ""} {
+		equal(t, base, headerRoute(http.Header{"X-Litellm-Model-Api-Base": {base}}).Provider, want)
+	}
+}
