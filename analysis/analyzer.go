@@ -138,6 +138,7 @@ func (a *Analyzer) addSession(src *source, e *event.Event) {
 	switch e.Kind {
 	case event.KindHeader:
 		src.epoch = e.Header.Start.UTC()
+		a.settleOlder(src, src.wall(e.At))
 	case event.KindTarget:
 		a.target(src, e.Target.ID).describe(*e.Target)
 		a.relabel()

@@ -278,15 +278,7 @@ var buffers = map[string]func(w *world) func([]token) []token{
 	},
 	"buffering.size": func(w *world) func([]token) []token {
 		size := []int{2048, 4096, 4096, 8192}[w.IntN(4)]
-		return func(tokens []token) []token {
-			return flushed(tokens, func(buffer []token) bool {
-				bytes := 0
-				for _, t := range buffer {
-					bytes += 125 + len(t.text)
-				}
-				return bytes >= size
-			})
-		}
+		return func(tokens []token) []token { return bySize(tokens, size) }
 	},
 	"buffering.sentence": func(*world) func([]token) []token {
 		return func(tokens []token) []token {
@@ -295,12 +287,7 @@ var buffers = map[string]func(w *world) func([]token) []token{
 	},
 	"buffering.timer": func(w *world) func([]token) []token {
 		period := []float64{200, 250, 300, 400, 500, 1000}[w.IntN(6)]
-		return func(tokens []token) []token {
-			for i := range tokens {
-				tokens[i].at = math.Ceil(tokens[i].at/period) * period
-			}
-			return tokens
-		}
+		return func(tokens []token) []token { return onTimer(tokens, period) }
 	},
 }
 

@@ -49,6 +49,9 @@ func TestCausesAtTheEdges(t *testing.T) {
 			func(r *request) { r.check(event.Ping, 1250, 1).end(1800, event.End{Outcome: event.Truncated}) }, view.Unknown, "failed in this silence"},
 		"a failure with the path down": {
 			func(r *request) { r.check(event.Connect, 1250, -1).end(1800, event.End{Outcome: event.Timeout}) }, view.Network, "unanswered for 550ms"},
+		"a pause of this host that lengthened a gap": {
+			func(r *request) { r.pause(1420, 1801); resume(r.flow(1800, 0, 19)) }, view.Unknown, "would be no stall"},
+		"a pause of this host inside the provider's": {func(r *request) { r.pause(1050, 1550); resume(r) }, view.Provider, "little piled up"},
 		"a slow tapped client": {func(r *request) {
 			burst(r.add(1799, event.Event{Kind: event.KindPause, Pause: &event.Pause{Length: ms(780)}}))
 		}, view.Client, "780ms"},
@@ -111,6 +114,15 @@ func TestWaitSplit(t *testing.T) {
 	s = &script{}
 	s.request("t", 0).flow(2000, 0, 100).end(2001, event.End{Outcome: event.OK, Timings: event.Timings{Prefill: new(ms(400))}})
 	equal(t, "a buffer's delay is no queue", s.first(t).Wait, view.Wait{Prefill: view.Some(ms(400)), Server: view.Some(ms(1600))})
+
+	for own, want := range map[float64]view.Wait{
+		410:  {Prefill: view.Some(ms(400)), Server: view.Some(ms(1600))},
+		1300: {Prefill: view.Some(ms(400)), Queue: view.Some(ms(900)), QueueInferred: true, Server: view.Some(ms(700))},
+	} {
+		s = &script{}
+		s.request("t", 0).flow(2000, 20, 20).end(2500, event.End{Outcome: event.OK, Timings: event.Timings{Prefill: new(ms(400)), FirstToken: new(ms(own))}})
+		equal(t, "the server's own first token bounds its queue", s.first(t).Wait, want)
+	}
 }
 
 func TestFindings(t *testing.T) {

@@ -28,7 +28,7 @@ func (t *track) measure(now, threshold time.Duration) *measured {
 	m := &measured{Stream: t.describe(now)}
 	evidence := t.evidence(&m.Stream)
 	m.traits = diagnose.Traits{Shape: diagnose.ShapeOf(evidence), Rested: t.rested, WantedHit: t.settings.Cache == "hit", RouteChange: t.routeChange}
-	m.Stalls, m.Gaps = diagnose.Stalls(evidence, threshold, m.traits.Shape.Pattern)
+	m.Stalls, m.Gaps = diagnose.Stalls(evidence, threshold, &m.traits.Shape)
 	m.timeChunks()
 	if m.Open() {
 		t.timeSilence(m)
@@ -80,6 +80,9 @@ func (t *track) evidence(s *view.Stream) *diagnose.Evidence {
 		RoundTrip: t.roundTrip(), FarTrip: t.handshake.TLS, Proxy: s.Connection.V.Proxy, Tapped: t.target.Tapped,
 		Summarised: t.target.API == "responses" || t.target.API == "gemini", Decode: view.From(s.Timings.Decode),
 	}
+	if e.Open {
+		e.Checks = checksBy(t.checks, s.Elapsed)
+	}
 	e.Pauses = slices.Clone(t.pauses)
 	if t.settled == nil {
 		e.Pauses = append(e.Pauses, t.hostPauses(s.Elapsed)...)
@@ -89,6 +92,15 @@ func (t *track) evidence(s *view.Stream) *diagnose.Evidence {
 		e.Pauses[i].To -= t.zeroAt
 	}
 	return e
+}
+
+// checksBy takes back the answers that came after a moment, so that a frozen frame stays as it was.
+func checksBy(checks []diagnose.Check, at time.Duration) []diagnose.Check {
+	checks = slices.Clone(checks)
+	for i := range checks {
+		checks[i].Answered.OK = checks[i].Answered.OK && checks[i].Answered.V <= at
+	}
+	return checks
 }
 
 func (t *track) hostPauses(elapsed time.Duration) []diagnose.Span {
@@ -143,32 +155,4 @@ func (t *track) timeSilence(m *measured) {
 		}
 	}
 	m.SinceOutput, m.SinceByte = m.Elapsed-output, m.Elapsed-alive
-}
-
-// splitWait divides TTFT among the parts for which there is evidence.
-func (t *track) splitWait(m *measured) {
-	if !m.TTFT.OK {
-		return
-	}
-	rest := m.TTFT.V
-	take := func(part view.Opt[time.Duration]) view.Opt[time.Duration] {
-		part.V = min(max(part.V, 0), rest)
-		rest -= part.V
-		return part
-	}
-	w, trip := &m.Wait, t.roundTrip()
-	w.Network = take(view.Opt[time.Duration]{V: trip, OK: trip > 0})
-	w.Load = take(view.From(m.Timings.Load))
-	w.Prefill = take(view.From(m.Timings.Prefill))
-	w.Queue = take(view.From(m.Timings.Queue))
-	// A buffer or hidden reasoning delays the first chunk just as a queue does.
-	if !w.Queue.OK && m.traits.Shape.Pattern == diagnose.Flowing && !m.hidReasoning() {
-		switch {
-		case w.Prefill.OK && rest >= 100*time.Millisecond && rest*5 >= m.TTFT.V:
-			w.Queue, w.QueueInferred = take(view.Some(rest)), true
-		case !w.Prefill.OK && t.handover.OK:
-			w.Queue, w.QueueInferred = take(t.handover), true
-		}
-	}
-	w.Server = view.Some(rest)
 }

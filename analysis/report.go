@@ -30,6 +30,16 @@ func (a *Analyzer) settle(src *source, by time.Duration) {
 	src.ended = slices.Delete(src.ended, 0, n)
 }
 
+// settleOlder settles the last streams of recordings that were over before
+// another began. No tick will, and a folder of years must not keep them all.
+func (a *Analyzer) settleOlder(newer *source, began time.Time) {
+	for _, src := range a.sources {
+		if src != newer && len(src.ended) > 0 && src.wall(src.now).Before(began) {
+			a.settle(src, began.Sub(src.epoch)-settleAfter)
+		}
+	}
+}
+
 // judge measures a stream that has ended, in full.
 func (a *Analyzer) judge(t *track, threshold time.Duration) *measured {
 	m := t.measure(t.endAt, threshold)
@@ -99,7 +109,13 @@ func (a *Analyzer) Report() *Report {
 	}
 	r.Log = a.log.latest(keptEntries, func(x, y view.Entry) int { return x.Wall.Compare(y.Wall) })
 	r.LogDropped = a.log.added - len(r.Log)
+	// A target that was retired before the range, or added after it, has not failed in it.
+	probed := func(t *target) bool { return t.total.counts[requests] > 0 }
+	ranged := (!a.opts.From.IsZero() || !a.opts.To.IsZero()) && slices.ContainsFunc(a.targets, probed)
 	for _, t := range a.targets {
+		if ranged && !probed(t) {
+			continue
+		}
 		row := view.TargetReport{Target: t.Target, Figures: *a.figures(&t.total, a.profile, false)}
 		for _, key := range slices.Sorted(maps.Keys(t.groups)) {
 			g := t.groups[key]

@@ -24,32 +24,6 @@ const (
 	largeChunk = 40
 )
 
-// flow is a stream's own pace, away from its stalls.
-type flow struct {
-	// perChar is in nanoseconds, and 0 where the stream never flowed.
-	perChar    float64
-	chunkChars float64
-}
-
-func flowOf(e *Evidence, threshold time.Duration) flow {
-	var took time.Duration
-	var chars, chunks float64
-	// What comes with the first chunk, or right after a stall, may be backlog.
-	settled := e.Chunks[0].At + time.Millisecond
-	for i := 1; i < len(e.Chunks); i++ {
-		switch c, gap := &e.Chunks[i], e.gap(i); {
-		case gap > threshold:
-			settled = c.At + min(gap, time.Second)/8
-		case c.At > settled && !c.AfterLoss:
-			took, chars, chunks = took+gap, chars+float64(c.Chars), chunks+1
-		}
-	}
-	if took < 50*time.Millisecond || chunks < 3 || chars == 0 {
-		return flow{}
-	}
-	return flow{float64(took) / chars, chars / chunks}
-}
-
 type pileVerdict int
 
 const (
@@ -76,6 +50,9 @@ func (s *silence) pileUp() pile {
 			return pile{held, note}
 		}
 	}
+	if p, found := s.pileBehindBuffer(); found {
+		return p
+	}
 	if s.flow.perChar == 0 {
 		return s.pileWithoutPace()
 	}
@@ -90,7 +67,11 @@ func (s *silence) pileUp() pile {
 		return pile{held, s.burstNote(chunks)}
 	case ends:
 		return pile{unclear, "too little followed to tell a pause from a buffer"}
-	case share < freshBelow:
+	}
+	if p, found := s.slowCatchUp(); found && (p.verdict == held || share < freshBelow) {
+		return p
+	}
+	if share < freshBelow {
 		return pile{fresh, "little piled up"}
 	}
 	return pile{unclear, fmt.Sprintf("%s of a silence's worth piled up, which fits neither a pause nor a buffer", words.Percent(share))}
@@ -105,7 +86,7 @@ func (s *silence) backlog() (chunks int, most float64) {
 		since := s.Chunks[i].At - s.To
 		due := float64(since) / s.flow.perChar
 		// A chunk that comes on time and merely happens to be long is no part of the burst.
-		hurried := i == s.after+1 || float64(s.gap(i)) < s.flow.perChar*s.flow.chunkChars/2
+		hurried := i == s.after+1 || s.gap(i) < s.flow.gap()/2
 		if hurried && chars >= catchUpSpeed*due && chars-due > most {
 			chunks, most = i-s.after, chars-due
 		}
@@ -113,14 +94,18 @@ func (s *silence) backlog() (chunks int, most float64) {
 	return chunks, most
 }
 
-// pileWithoutPace judges a stream that is all stalls and bursts.
-func (s *silence) pileWithoutPace() pile {
-	chunks, chars := 0, 0
+// burst is what came at once after the silence.
+func (s *silence) burst() (chunks, chars int) {
 	for i := s.after + 1; i < len(s.Chunks) && s.Chunks[i].At-s.To <= min(s.Length()/20, 25*time.Millisecond); i++ {
 		chunks, chars = chunks+1, chars+int(s.Chunks[i].Chars)
 	}
-	switch {
-	case chunks >= manyChunks, s.shape != Flowing:
+	return chunks, chars
+}
+
+// pileWithoutPace judges a stream that is all stalls and bursts.
+func (s *silence) pileWithoutPace() pile {
+	switch chunks, chars := s.burst(); {
+	case chunks >= manyChunks && atOnce(chunks, s.Chunks[s.after+chunks].At-s.To), s.shape.Pattern != Flowing:
 		return pile{held, s.burstNote(chunks)}
 	case chars < largeChunk && (s.Open || s.after+chunks < len(s.Chunks)-1):
 		return pile{fresh, "little piled up"}

@@ -35,6 +35,8 @@ type Shape struct {
 	Gap           time.Duration
 	// Before and After pair each burst's characters with the gap on that side.
 	Before, After dist.Pairs
+	// bursts is how many the typical one was taken from.
+	bursts int
 }
 
 // burst is a run of chunks that came together.
@@ -42,6 +44,7 @@ type burst struct {
 	chunks, chars, bytes float64
 	// gap is the silence before it, in nanoseconds.
 	gap      float64
+	took     time.Duration
 	sentence bool
 }
 
@@ -104,6 +107,8 @@ func burstsOf(chunks []view.Chunk, join time.Duration) []burst {
 			bursts = append(bursts, burst{})
 		} else if gap := c.At - chunks[i-1].At; gap > join {
 			bursts = append(bursts, burst{gap: float64(gap)})
+		} else {
+			bursts[len(bursts)-1].took += gap
 		}
 		b := &bursts[len(bursts)-1]
 		b.chunks, b.chars, b.bytes = b.chunks+1, b.chars+float64(c.Chars), b.bytes+float64(c.Bytes)
@@ -113,8 +118,17 @@ func burstsOf(chunks []view.Chunk, join time.Duration) []burst {
 	return bursts
 }
 
-// sentenceChars is the least mean length of bursts that can be sentences.
-const sentenceChars = 20
+const (
+	// sentenceChars is the least mean length of bursts that can be sentences.
+	sentenceChars = 20
+	// slowBursts is longer than a decoding step, and just takes in a timer of 100 ms.
+	slowBursts = 95 * time.Millisecond
+)
+
+// atOnce reports whether chunks came faster than the fastest model makes them.
+func atOnce(chunks int, took time.Duration) bool {
+	return took < time.Duration(chunks)*250*time.Microsecond
+}
 
 func column(bursts []burst, field func(burst) float64) []float64 {
 	values := make([]float64, len(bursts))
@@ -135,9 +149,12 @@ func (s *Shape) classify(bursts []burst) {
 	sizes := column(inner, func(b burst) float64 { return b.bytes })
 	gaps := column(gapped, func(b burst) float64 { return b.gap })
 	s.Chunks, s.Bytes, s.Gap = dist.Middle(counts), dist.Middle(sizes), time.Duration(dist.Middle(gaps))
+	s.bursts = len(inner)
 
 	// Speculative decoding also makes bursts, but small ones in quick succession.
-	slow, large := s.Gap >= 100*time.Millisecond && s.Chunks >= 5, s.Gap >= 30*time.Millisecond && s.Chunks >= 10
+	// Near those, only a round period or size, as a person would set, shows a buffer.
+	slow, large := s.Gap >= slowBursts && s.Chunks >= 5, s.Gap >= 30*time.Millisecond && s.Chunks >= 10
+	many := s.bursts >= 8
 	switch {
 	case s.Gap >= 30*time.Millisecond && endSentences(full):
 		s.Pattern, s.Judged = BySentence, true
@@ -146,12 +163,15 @@ func (s *Shape) classify(bursts []burst) {
 			s.After.Add(bursts[i-1].chars, bursts[i].gap/1e6)
 		}
 	case len(full) <= 2:
-		if large && s.roundSize(0.12) {
+		// So few sizes can be round by chance, in a fast model that paused.
+		if b := inner[len(inner)-1]; large && s.roundSize(0.12) && atOnce(int(b.chunks), b.took) {
 			s.Pattern = BySize
 		}
-	case slow && s.onTimer(dist.Spread(gaps), dist.Spread(counts), dist.Spread(sizes)):
+	case slow && s.onTimer(dist.Spread(gaps), dist.Spread(counts), dist.Spread(sizes)),
+		many && s.Gap >= slowBursts && s.Chunks >= 3 && s.roundPeriod() && dist.Spread(gaps) < 0.01 && dist.Spread(counts) < 0.2:
 		s.Pattern = OnTimer
-	case (slow || large) && dist.Spread(sizes) < 0.08:
+	case (slow || large) && dist.Spread(sizes) < 0.08,
+		many && s.Gap >= 30*time.Millisecond && s.Chunks >= manyChunks && s.roundSize(1/s.Chunks) && dist.Spread(sizes) < 0.03:
 		s.Pattern = BySize
 	}
 }
@@ -178,6 +198,11 @@ func (s *Shape) onTimer(gapSpread, countSpread, sizeSpread float64) bool {
 		return gapSpread < 0.01
 	}
 	return gapSpread < 0.1 && gapSpread < countSpread/2
+}
+
+// roundPeriod reports whether the typical gap is within 1% of a multiple of 50 ms, as timers are.
+func (s *Shape) roundPeriod() bool {
+	return (s.Gap-s.Gap.Round(50*time.Millisecond)).Abs()*100 <= s.Gap
 }
 
 // roundSize reports whether the typical burst is within a share of a power of two, as buffers are.

@@ -15,23 +15,24 @@ type silence struct {
 	Span
 	after int
 	// broken says that a chunk ended it.
-	broken bool
-	flow   flow
-	shape  Pattern
+	broken    bool
+	flow      flow
+	shape     *Shape
+	threshold time.Duration
 }
 
 // Stalls gives the stream's stalls with their causes, and the gaps that count
 // in its figures.
-func Stalls(e *Evidence, threshold time.Duration, shape Pattern) (stalls []view.Stall, gaps []time.Duration) {
+func Stalls(e *Evidence, threshold time.Duration, shape *Shape) (stalls []view.Stall, gaps []time.Duration) {
 	if len(e.Chunks) == 0 {
 		return nil, nil
 	}
 	var own view.Opt[flow]
 	examine := func(after int, to time.Duration, broken bool) view.Stall {
 		if !own.OK {
-			own = view.Some(flowOf(e, threshold))
+			own = view.Some(flowOf(e.Chunks, threshold))
 		}
-		s := silence{e, Span{e.Chunks[after].At, to}, after, broken, own.V, shape}
+		s := silence{e, Span{e.Chunks[after].At, to}, after, broken, own.V, shape, threshold}
 		return s.stall()
 	}
 	gaps = make([]time.Duration, 0, len(e.Chunks)-1)
@@ -78,14 +79,35 @@ func (s *silence) stall() view.Stall {
 
 func (s *silence) client() (view.Cause, string) {
 	paused := s.paused(s.Span)
-	if paused*2 <= s.Length() {
+	if paused*4 <= s.Length() || s.outlasted(paused) {
 		return "", ""
 	}
 	who := "tokbeat or its host did not run"
 	if s.Tapped {
 		who = "the application or this host was not reading"
 	}
-	return view.Client, fmt.Sprintf("%s for %s of it", who, words.Duration(paused))
+	switch note := fmt.Sprintf("%s for %s of it", who, words.Duration(paused)); {
+	case paused*2 > s.Length():
+		return view.Client, note
+	case s.broken && s.Length()-paused <= s.threshold && s.paused(Span{s.To - wakeSlack, s.To}) > 0:
+		return view.Unknown, note + ", and the rest alone would be no stall"
+	}
+	return "", ""
+}
+
+// wakeSlack is how long after a pause the reader may need to get to its socket.
+const wakeSlack = 100 * time.Millisecond
+
+// outlasted reports whether the target was silent regardless of the reader's
+// pause: the reader listened in vain, after it or for a stall's length in all,
+// and no backlog followed. A server that was paused with this host goes on at once.
+func (s *silence) outlasted(paused time.Duration) bool {
+	if !s.broken {
+		return false
+	}
+	slack := wakeSlack + 3*s.flow.gap()
+	listened := s.paused(Span{s.To - slack, s.To}) == 0 || s.Length()-paused > s.threshold+slack
+	return listened && s.pileUp().verdict == fresh
 }
 
 func (s *silence) thinking() (view.Cause, string) {
@@ -152,7 +174,7 @@ func (s *silence) beyond() (view.Cause, string) {
 		return view.Network, path.note + "; " + pile.note
 	case path.late:
 		return view.Unknown, path.note + ", yet " + pile.note + ": the server's process may have frozen"
-	case path.loss != "" && pile.verdict != fresh && s.shape == Flowing: // a lost segment makes no pattern
+	case path.loss != "" && pile.verdict != fresh && s.shape.Pattern == Flowing: // a lost segment makes no pattern
 		return view.Network, path.loss + "; " + pile.note
 	case pile.verdict == fresh:
 		return view.Provider, pile.note + ", so generation itself paused"
@@ -160,7 +182,7 @@ func (s *silence) beyond() (view.Cause, string) {
 		return view.Unknown, pile.note + "; " + path.note
 	case path.fine:
 		return view.Buffering, pile.note + ", and " + path.note
-	case s.shape != Flowing:
+	case s.shape.Pattern != Flowing:
 		return view.Buffering, pile.note + ", as throughout this stream"
 	}
 	return view.Unknown, pile.note + ", held by the network or a buffer: " + path.note

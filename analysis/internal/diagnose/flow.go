@@ -1,0 +1,39 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/tokbeat/tokbeat/internal/view"
+)
+
+// flow is a stream's own pace, away from its stalls.
+type flow struct {
+	// perChar is in nanoseconds, and 0 where the stream never flowed.
+	perChar    float64
+	chunkChars float64
+	chunks     int
+}
+
+func flowOf(chunks []view.Chunk, threshold time.Duration) flow {
+	var took time.Duration
+	var chars float64
+	n := 0
+	// What comes with the first chunk, or right after a stall, may be backlog.
+	settled := chunks[0].At + time.Millisecond
+	for i := 1; i < len(chunks); i++ {
+		switch c, gap := &chunks[i], chunks[i].At-chunks[i-1].At; {
+		case c.AfterLoss:
+		case gap > threshold:
+			settled = c.At + min(gap, time.Second)/8
+		case c.At > settled:
+			took, chars, n = took+gap, chars+float64(c.Chars), n+1
+		}
+	}
+	if took < 50*time.Millisecond || n < 3 || chars == 0 {
+		return flow{}
+	}
+	return flow{float64(took) / chars, chars / float64(n), n}
+}
+
+// gap is the mean time from one chunk to the next.
+func (f flow) gap() time.Duration { return time.Duration(f.perChar * f.chunkChars) }
