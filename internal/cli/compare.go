@@ -157,6 +157,9 @@ func gather(ctx context.Context, paths []string, judging monitor.Judging) ([]*en
 	if err != nil {
 		return nil, view.Profile{}, err
 	}
+	if len(r.Targets) == 0 {
+		return nil, view.Profile{}, hint.Add(fmt.Errorf("%s holds no request", paths[0]), "check that the command with --record ran")
+	}
 	var entrants []*entrant
 	for _, t := range r.Targets {
 		entrants = append(entrants, &entrant{t.ID, side(t.ID)})

@@ -1,68 +1,18 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
-	"github.com/tokbeat/tokbeat/internal/crash"
 	"github.com/tokbeat/tokbeat/internal/hint"
 	"github.com/tokbeat/tokbeat/internal/monitor"
 	"github.com/tokbeat/tokbeat/internal/report"
 	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/internal/words"
 )
-
-const (
-	// outletLines is how many lines may wait for a slow reader.
-	outletLines = 1 << 14
-	// outletPatience is how long a stop waits for that reader.
-	outletPatience = 2 * time.Second
-)
-
-// outlet writes lines from its own goroutine, so that a frozen terminal or a full pipe delays nothing.
-type outlet struct {
-	lines   chan []byte
-	dropped atomic.Int64
-	stop    chan struct{}
-	done    chan struct{}
-}
-
-// newOutlet calls gone if out fails, and skipped once out takes lines again after some were dropped.
-func newOutlet(out io.Writer, gone func(), skipped func(lines int64)) *outlet {
-	o := &outlet{lines: make(chan []byte, outletLines), stop: make(chan struct{}), done: make(chan struct{})}
-	crash.Go(func() {
-		defer close(o.done)
-		for stopping := false; !stopping || len(o.lines) > 0; {
-			select {
-			case <-o.stop:
-				stopping = true
-			case line := <-o.lines:
-				if _, err := out.Write(line); err != nil {
-					gone()
-					return
-				}
-				if len(o.lines) == 0 && o.dropped.Load() > 0 {
-					skipped(o.dropped.Swap(0))
-				}
-			}
-		}
-	})
-	return o
-}
-
-func (o *outlet) Write(line []byte) (int, error) {
-	select {
-	case o.lines <- bytes.Clone(line):
-	default:
-		o.dropped.Add(1)
-	}
-	return len(line), nil
-}
 
 // journal tells what happens while there is no screen. None of its methods but close waits.
 type journal struct {
@@ -187,15 +137,7 @@ func (j *journal) announce(s *monitor.Session) {
 }
 
 func (j *journal) close() {
-	outlets := []*outlet{j.requests}
-	if j.notes != j.requests {
-		outlets = append(outlets, j.notes)
-	}
-	for _, o := range outlets {
-		close(o.stop)
-		select {
-		case <-o.done:
-		case <-time.After(outletPatience):
-		}
+	if j.requests.close(); j.notes != j.requests {
+		j.notes.close()
 	}
 }

@@ -28,6 +28,12 @@ type lane struct {
 	// label makes a host's name unique among the lanes.
 	label func(*event.Header) string
 
+	// wants picks the recordings to play, by record.Key; nil takes all.
+	wants    func(key string) bool
+	skipping bool
+	// entered hears of each change to another recording. It may be nil.
+	entered func(key string)
+
 	pending []event.Event
 	ended   bool
 	source  int
@@ -131,8 +137,16 @@ func (l *lane) peek(now time.Duration) (*event.Event, error) {
 			}
 			return nil, err
 		}
+		if e.Kind == event.KindHeader && l.wants != nil {
+			l.skipping = !l.wants(record.Key(e.Header))
+		}
+		if l.skipping {
+			continue
+		}
 		if !l.started || e.Source != l.source {
-			l.cutOff()
+			if l.cutOff(); e.Kind == event.KindHeader && l.entered != nil {
+				l.entered(record.Key(e.Header))
+			}
 			l.started, l.source, l.shift = true, e.Source, max(now, l.newest)-e.At
 		}
 		l.push(e)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/tokbeat/tokbeat/internal/crash"
 	"github.com/tokbeat/tokbeat/internal/record"
 	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/probe/event"
@@ -18,7 +19,29 @@ type Recordings struct {
 
 // Read folds recordings as fast as they can be read, in flat memory. The
 // warnings name files that were cut off.
-func Read(ctx context.Context, from Recordings, opts Judging) (report *view.Report, warnings []string, err error) {
+// If ctx ends first, a read of a silent pipe is left behind, and may still call back.
+func Read(ctx context.Context, from Recordings, opts Judging) (*view.Report, []string, error) {
+	type result struct {
+		report   *view.Report
+		warnings []string
+		err      error
+	}
+	done := make(chan result, 1)
+	crash.Go(func() {
+		report, warnings, err := read(ctx, from, opts)
+		done <- result{report, warnings, err}
+	})
+	select {
+	case r := <-done:
+		return r.report, r.warnings, r.err
+	case <-ctx.Done():
+		return nil, nil, errInterrupted
+	}
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func read(ctx context.Context, from Recordings, opts Judging) (report *view.Report, warnings []string, err error) {
 	j, err := newJudge(opts, nil)
 	if err != nil {
 		return nil, nil, err
@@ -52,7 +75,7 @@ func foldAll(ctx context.Context, reader *record.Reader, into *judge) error {
 		case err != nil:
 			return err
 		case e.Kind != event.KindChunk && ctx.Err() != nil:
-			return errors.New("interrupted")
+			return errInterrupted
 		}
 		into.add(&e)
 	}

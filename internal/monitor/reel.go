@@ -21,26 +21,18 @@ type reel struct {
 	waiting bool
 }
 
-func newReel(inputs []record.Input, stdin io.Reader, opts Judging, warn func(string)) (*reel, error) {
+// newReel plays each of the scattered recordings, named by record.Key, in a lane of its own.
+func newReel(inputs []record.Input, scattered []string, stdin io.Reader, opts Judging, warn func(string)) (*reel, error) {
 	j, err := newJudge(opts, nil)
 	if err != nil {
 		return nil, err
 	}
-	r, library := &reel{judge: j}, record.NewLibrary()
-	var ids []string
-	parts := map[string][]string{}
-	for _, input := range inputs {
-		if input.Pipe {
-			r.lanes = append(r.lanes, pipeLane(library, input.Path, stdin, warn))
-			continue
-		}
-		if parts[input.Header.ID] == nil {
-			ids = append(ids, input.Header.ID)
-		}
-		parts[input.Header.ID] = append(parts[input.Header.ID], input.Path)
+	r := &reel{judge: j, lanes: lanesOf(inputs, stdin, warn)}
+	for _, l := range r.lanes {
+		l.wants = func(key string) bool { return !slices.Contains(scattered, key) }
 	}
-	for _, id := range ids {
-		r.lanes = append(r.lanes, fileLane(library, parts[id], warn))
+	for i, key := range scattered {
+		r.lanes = append(r.lanes, gatheringLane(inputs, key, -1-i, warn))
 	}
 	owners := map[string]*lane{}
 	for i, l := range r.lanes {
@@ -54,6 +46,46 @@ func newReel(inputs []record.Input, stdin io.Reader, opts Judging, warn func(str
 		}
 	}
 	return r, nil
+}
+
+// lanesOf gives each pipe a lane, and one to all files that begin with the same recording.
+func lanesOf(inputs []record.Input, stdin io.Reader, warn func(string)) (lanes []*lane) {
+	library := record.NewLibrary()
+	var keys []string
+	parts := map[string][]string{}
+	for _, input := range inputs {
+		if input.Pipe {
+			lanes = append(lanes, pipeLane(library, input.Path, stdin, warn))
+			continue
+		}
+		key := record.Key(&input.Header)
+		if parts[key] == nil {
+			keys = append(keys, key)
+		}
+		parts[key] = append(parts[key], input.Path)
+	}
+	for _, key := range keys {
+		lanes = append(lanes, fileLane(library, parts[key], warn))
+	}
+	return lanes
+}
+
+// gatheringLane plays one recording whose parts lie between those of others. It
+// reads the files by itself, so it needs a source number that no library gives.
+func gatheringLane(inputs []record.Input, key string, source int, warn func(string)) *lane {
+	var paths []string
+	for _, input := range inputs {
+		paths = append(paths, input.Path)
+	}
+	l := fileLane(record.NewLibrary(), paths, warn)
+	read := l.read
+	l.wants = func(other string) bool { return other == key }
+	l.read = func(e *event.Event) error {
+		err := read(e)
+		e.Source = source
+		return err
+	}
+	return l
 }
 
 // advance moves the clock towards a moment, folding at most that many events.

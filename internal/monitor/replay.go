@@ -33,6 +33,8 @@ type Replay struct {
 	// length and stalls come from reading files through once. A pipe has neither.
 	length view.Opt[time.Duration]
 	stalls []time.Duration
+	// scattered names the recordings whose parts have others between them.
+	scattered []string
 
 	screen
 	reel *reel
@@ -55,7 +57,7 @@ func OpenReplay(ctx context.Context, from Recordings, opts Judging, speed float6
 			return nil, err
 		}
 	}
-	if r.reel, err = newReel(inputs, from.Stdin, opts, r.warn); err != nil {
+	if r.reel, err = newReel(inputs, r.scattered, from.Stdin, opts, r.warn); err != nil {
 		return nil, err
 	}
 	r.judge = r.reel.judge
@@ -73,15 +75,28 @@ func (r *Replay) survey(ctx context.Context) error {
 			}
 		}
 	}
-	reel, err := newReel(r.inputs, nil, opts, r.warn)
+	reel, err := newReel(r.inputs, r.scattered, nil, opts, r.warn)
 	if err != nil {
 		return err
 	}
 	defer reel.close()
+	var scattered []string
+	entries := map[string]int{}
+	for _, l := range reel.lanes {
+		l.entered = func(key string) {
+			if entries[key]++; entries[key] == 2 {
+				scattered = append(scattered, key)
+			}
+		}
+	}
 	for !reel.ended {
 		if err := errors.Join(ctx.Err(), reel.advance(forever, replayBatch)); err != nil {
 			return err
 		}
+	}
+	if scattered != nil && r.scattered == nil {
+		r.scattered, r.stalls = scattered, nil
+		return r.survey(ctx)
 	}
 	slices.Sort(r.stalls)
 	r.length = view.Some(reel.now)
@@ -136,7 +151,7 @@ func (r *Replay) step(elapsed time.Duration) (behind, ended bool, err error) {
 
 // rewind starts again from the first event, since a fold cannot be undone.
 func (r *Replay) rewind() error {
-	reel, err := newReel(r.inputs, nil, r.opts, r.warn)
+	reel, err := newReel(r.inputs, r.scattered, nil, r.opts, r.warn)
 	if err != nil {
 		return err
 	}

@@ -105,3 +105,31 @@ func TestAFrozenLinkIsNotAStall(t *testing.T) {
 		})
 	})
 }
+
+func TestPartsWithAnotherRecordingBetweenThem(t *testing.T) {
+	linesOf := func() []string {
+		whole, err := os.ReadFile(recordTo(t, answer(1, 0, 0)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.SplitAfter(string(whole), "\n")
+	}
+	// The second part restates the open stream, as a rotated file does.
+	a, path := linesOf(), filepath.Join(t.TempDir(), "joined.jsonl")
+	if err := os.WriteFile(path, []byte(strings.Join(slices.Concat(a[:20], linesOf(), a), "")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		play(t, Recordings{Paths: []string{path}}, func(_ view.Controls, after func(time.Duration) *view.Frame) {
+			f := after(5 * time.Second)
+			if len(f.Panes) != 2 {
+				t.Fatalf("got %d panes", len(f.Panes))
+			}
+			for _, pane := range f.Panes {
+				if g := pane.Figures; g.Requests != 1 || g.Outcomes[event.OK] != 1 || g.Gap.N != 49 || g.Gap.Max != 20*time.Millisecond {
+					t.Errorf("%s: %v, gaps %+v", pane.Label, g.Outcomes, g.Gap)
+				}
+			}
+		})
+	})
+}

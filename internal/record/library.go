@@ -51,10 +51,13 @@ type part struct {
 	read map[uint64]int
 }
 
+// Key is the same for all parts of a recording, also of one that has no id.
+func Key(h *event.Header) string { return cmp.Or(h.ID, h.Host+" "+h.Start.UTC().String()) }
+
 func (l *Library) begin(h *event.Header) *part {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	id := cmp.Or(h.ID, h.Host+" "+h.Start.UTC().String())
+	id := Key(h)
 	if l.recordings[id] == nil {
 		l.recordings[id] = &recording{source: len(l.recordings), open: map[uint64]*progress{}}
 	}
