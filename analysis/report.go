@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -66,32 +67,37 @@ type group struct {
 	tally
 }
 
-// groupings give a stream's group: its key, and the start of its period if it is one.
-var groupings = map[string]func(*view.Stream) (string, time.Time){
+// heading names a group: its key, and the start of its period if it is one.
+type heading struct {
+	key  string
+	from time.Time
+}
+
+var groupings = map[string]func(*view.Stream) heading{
 	"hour": period(time.Hour, "2006-01-02 15:00"),
 	"day":  period(24*time.Hour, time.DateOnly),
 	// The zero time, from which Truncate counts, is a Monday.
-	"week": period(7*24*time.Hour, time.DateOnly),
-	"route": func(s *view.Stream) (string, time.Time) {
-		name := view.RouteName(s.Route)
-		if name == "" {
-			name = "unknown"
-		}
-		if s.Route.Fallback {
-			name += " (fallback)"
-		}
-		return name, time.Time{}
-	},
+	"week":  period(7*24*time.Hour, time.DateOnly),
+	"route": byRoute,
 }
 
-func period(length time.Duration, layout string) func(*view.Stream) (string, time.Time) {
-	return func(s *view.Stream) (string, time.Time) {
+func byRoute(s *view.Stream) heading {
+	name := cmp.Or(view.RouteName(s.Route), "unknown")
+	if s.Route.Fallback {
+		name += " (fallback)"
+	}
+	return heading{key: name}
+}
+
+func period(length time.Duration, layout string) func(*view.Stream) heading {
+	return func(s *view.Stream) heading {
 		from := s.Started.UTC().Truncate(length)
-		return from.Format(layout), from
+		return heading{from.Format(layout), from}
 	}
 }
 
-func (t *target) group(key string, from time.Time) *group {
+func (t *target) group(h heading) *group {
+	key, from := h.key, h.from
 	if t.groups[key] == nil && from.IsZero() && len(t.groups) >= keptRoutes {
 		key = otherRoute
 	}

@@ -152,6 +152,7 @@ func (m Metric) spellChange() (change, interval string) {
 			text = strings.TrimSuffix(text, "%") + "pt"
 		}
 		switch {
+		case strings.HasPrefix(text, "<"): // too small for its sign to matter
 		case v > 0:
 			return "+" + text
 		case v < 0:

@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/exp/golden"
 
 	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/view"
 	"github.com/tokbeat/tokbeat/probe/event"
 )
 
@@ -62,5 +63,11 @@ func TestForeignTextStaysText(t *testing.T) {
 func TestUnknownFormat(t *testing.T) {
 	if got := hint.Of(Write(io.Discard, "jsno", nil)); got != "did you mean json?" {
 		t.Errorf("hint: %q", got)
+	}
+}
+
+func TestATinyChangeHasNoSign(t *testing.T) {
+	if change, _ := (Metric{Change: view.Some(-0.0002), about: &metrics[0]}).spellChange(); change != "<0.1%" {
+		t.Errorf("got %q", change)
 	}
 }

@@ -152,9 +152,7 @@ func (s *Shape) classify(bursts []burst) {
 	s.bursts = len(inner)
 
 	// Speculative decoding also makes bursts, but small ones in quick succession.
-	// Near those, only a round period or size, as a person would set, shows a buffer.
 	slow, large := s.Gap >= slowBursts && s.Chunks >= 5, s.Gap >= 30*time.Millisecond && s.Chunks >= 10
-	many := s.bursts >= 8
 	switch {
 	case s.Gap >= 30*time.Millisecond && endSentences(full):
 		s.Pattern, s.Judged = BySentence, true
@@ -168,10 +166,10 @@ func (s *Shape) classify(bursts []burst) {
 			s.Pattern = BySize
 		}
 	case slow && s.onTimer(dist.Spread(gaps), dist.Spread(counts), dist.Spread(sizes)),
-		many && s.Gap >= slowBursts && s.Chunks >= 3 && s.roundPeriod() && dist.Spread(gaps) < 0.01 && dist.Spread(counts) < 0.2:
+		s.onShortTimer(dist.Spread(gaps), dist.Spread(counts)):
 		s.Pattern = OnTimer
 	case (slow || large) && dist.Spread(sizes) < 0.08,
-		many && s.Gap >= 30*time.Millisecond && s.Chunks >= manyChunks && s.roundSize(1/s.Chunks) && dist.Spread(sizes) < 0.03:
+		s.bySmallSize(dist.Spread(sizes)):
 		s.Pattern = BySize
 	}
 }
@@ -200,9 +198,18 @@ func (s *Shape) onTimer(gapSpread, countSpread, sizeSpread float64) bool {
 	return gapSpread < 0.1 && gapSpread < countSpread/2
 }
 
-// roundPeriod reports whether the typical gap is within 1% of a multiple of 50 ms, as timers are.
-func (s *Shape) roundPeriod() bool {
-	return (s.Gap-s.Gap.Round(50*time.Millisecond)).Abs()*100 <= s.Gap
+// manyBursts is how many small bursts it takes to rule out speculative decoding.
+const manyBursts = 8
+
+// onShortTimer tells small bursts from decoding steps by a round period, as a person would set.
+func (s *Shape) onShortTimer(gapSpread, countSpread float64) bool {
+	round := (s.Gap-s.Gap.Round(50*time.Millisecond)).Abs()*100 <= s.Gap
+	return s.bursts >= manyBursts && s.Gap >= slowBursts && s.Chunks >= 3 && round && gapSpread < 0.01 && countSpread < 0.2
+}
+
+// bySmallSize does so by a round size.
+func (s *Shape) bySmallSize(sizeSpread float64) bool {
+	return s.bursts >= manyBursts && s.Gap >= 30*time.Millisecond && s.Chunks >= manyChunks && s.roundSize(1/s.Chunks) && sizeSpread < 0.03
 }
 
 // roundSize reports whether the typical burst is within a share of a power of two, as buffers are.
