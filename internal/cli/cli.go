@@ -67,9 +67,11 @@ func printError(w io.Writer, err error) {
 	}
 }
 
-func printWarnings(warnings []string) {
+func printWarnings(warnings []string) { warnTo(os.Stderr, warnings) }
+
+func warnTo(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(os.Stderr, "tokbeat: warning:", words.Line(warning))
+		fmt.Fprintln(w, "tokbeat: warning:", words.Line(warning))
 	}
 }
 

@@ -121,17 +121,20 @@ func (c *comparer) split(args []string) (earlier, later []string, err error) {
 				earlier = append(earlier, in.Path)
 			}
 		}
-		if earlier == nil {
-			return nil, nil, hint.Add(fmt.Errorf("%s has no earlier recording", args[0]), "compare once there are two")
+		later = args[1:]
+	} else {
+		for _, in := range inputs {
+			if in.Header.ID == newest || len(c.targets) == 2 {
+				later = append(later, in.Path)
+			} else {
+				earlier = append(earlier, in.Path)
+			}
 		}
-		return earlier, args[1:], nil
 	}
-	for _, in := range inputs {
-		if in.Header.ID == newest || len(c.targets) == 2 {
-			later = append(later, in.Path)
-		} else {
-			earlier = append(earlier, in.Path)
-		}
+	// A folder stands for a history, so its first recording's targets are not set against each other unasked.
+	folder := filepath.Clean(inputs[0].Path) != filepath.Clean(args[0])
+	if earlier == nil && (len(args) == 2 || folder && len(c.targets) < 2) {
+		return nil, nil, hint.Add(fmt.Errorf("%s has no earlier recording", args[0]), "compare once there are two")
 	}
 	return earlier, later, nil
 }

@@ -45,6 +45,7 @@ adds delay or buffering. The doctor sets the schedule and the workload itself;
 		if err := targets.resolve(args); err != nil {
 			return err
 		}
+		printWarnings(targets.warnings(limits.private))
 		exam := &doctor.Exam{
 			Targets: targets.Targets, Measure: measureWith(limits.judging(targets.Settings)),
 			Progress: func(step, steps int, name string) { fmt.Fprintf(os.Stderr, "[%d/%d] %s\n", step, steps, name) },

@@ -123,6 +123,8 @@ type outputFlags struct {
 	keep, stallsKeep size
 	labels           []string
 	log              string
+	// warnings are told as the session starts.
+	warnings []string
 }
 
 func bindOutput(cmd *cobra.Command) *outputFlags {
@@ -138,7 +140,7 @@ func bindOutput(cmd *cobra.Command) *outputFlags {
 		flags.StringVar(&f.Host, "host", "", "this machine's `label` in recordings and reports (default: its host name)")
 		flags.StringVar(&f.Metrics.Listen, "metrics", "", "serve /metrics and /healthz on this `address`; a bare port is on 127.0.0.1")
 		flags.StringArrayVar(&f.labels, "label", nil, "put this `name=value` on every metric; may be repeated")
-		flags.StringVar(&f.log, "log", "text", "the `format` of the lines written when there is no screen: text, json or none")
+		flags.StringVar(&f.log, "log", "", "the `format` of the lines written when there is no screen: text, json or none (default text; none while --record - is read)")
 	})
 	completeFlag(cmd, "log", []string{"text", "json", "none"})
 	return f
@@ -170,7 +172,7 @@ func (f *outputFlags) options(judging monitor.Judging, settings config.Settings)
 	case len(f.labels) > 0 && f.Metrics.Listen == "":
 		return opts, hint.Add(errors.New("--label labels metrics, and none are served"), "add --metrics 9464, or use --host to label a recording")
 	}
-	return opts, choose("log format", f.log, "text", "json", "none")
+	return opts, choose("log format", cmp.Or(f.log, "text"), "text", "json", "none")
 }
 
 // stdout is where results go: aside, if the recording has taken standard output.

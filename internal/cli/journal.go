@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/tokbeat/tokbeat/internal/hint"
@@ -21,6 +22,9 @@ type journal struct {
 	requests, notes *outlet
 	// planned is the number of requests expected in all, or 0.
 	planned, counted int
+	// hushed holds the lines back until the first alert. Whoever reads a piped
+	// recording is probably drawing it on the terminal that they would go to.
+	hushed atomic.Bool
 }
 
 // newJournal calls gone when nobody reads it any more.
@@ -48,7 +52,7 @@ func (j *journal) listen(opts *monitor.Options) {
 	opts.Notice = func(e view.Entry) { j.note(slog.LevelInfo, e.Label+": "+e.Text, slog.String("target", e.TargetID)) }
 	opts.Saved = func(path string) { j.note(slog.LevelInfo, "saved "+path) }
 	opts.Alert = func(err error) {
-		if j.format == "json" {
+		if j.hushed.Store(false); j.format == "json" {
 			j.note(slog.LevelError, err.Error(), slog.String("hint", hint.Of(err)))
 		} else {
 			printError(j.notes, err)
@@ -69,11 +73,22 @@ func logJSON(to io.Writer, at time.Time, level slog.Level, message string, attrs
 }
 
 func (j *journal) note(level slog.Level, text string, attrs ...slog.Attr) {
-	switch j.format {
-	case "json":
+	switch {
+	case j.format == "json":
 		logJSON(j.notes, time.Now(), level, text, attrs...)
-	case "text":
+	case j.format == "text" && !j.hushed.Load():
 		fmt.Fprintln(j.notes, "tokbeat:", words.Line(text))
+	}
+}
+
+// warn is heard in every format, as alerts are.
+func (j *journal) warn(warnings []string) {
+	if j.format != "json" {
+		warnTo(j.notes, warnings)
+		return
+	}
+	for _, warning := range warnings {
+		j.note(slog.LevelWarn, warning)
 	}
 }
 
@@ -84,7 +99,7 @@ func (j *journal) stream(s *view.Stream) {
 	switch {
 	case j.format == "json":
 		j.streamJSON(s)
-	case j.format == "none":
+	case j.format == "none", j.hushed.Load():
 	case j.planned > 0:
 		fmt.Fprintf(j.requests, "[%*d/%d] %s\n", len(fmt.Sprint(j.planned)), j.counted, j.planned, report.Line(s))
 	default:
@@ -117,7 +132,7 @@ func (j *journal) streamJSON(s *view.Stream) {
 	add("longest_gap_ms", s.LongestGap)
 	add("total_ms", s.Total)
 	level := slog.LevelInfo
-	if s.Outcome.Failed() {
+	if s.Outcome.Failed() && s.Counted {
 		level = slog.LevelError
 	}
 	logJSON(j.requests, s.Started.Add(s.Elapsed), level, "request", attrs...)

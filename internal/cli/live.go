@@ -146,6 +146,8 @@ func (f *liveFlags) watch(ctx context.Context, settings config.Settings, open fu
 	if err != nil {
 		return err
 	}
+	printWarnings(f.output.warnings)
+	f.screen.Notice = strings.Join(f.output.warnings, "; ")
 	controls := session.Controls()
 	controls.Inject = f.inject
 	var r *view.Report
@@ -168,13 +170,15 @@ func (f *outputFlags) headless(
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	// Probes cost money, so an endless run stops when its journal has no reader and its results go nowhere else.
-	j := newJournal(f.log, lines, os.Stderr, func() {
+	j := newJournal(cmp.Or(f.log, "text"), lines, os.Stderr, func() {
 		if kept := f.Record.Path != "" && f.Record.Path != "-" || f.StallsFolder != "" || f.Metrics.Listen != ""; !kept && planned == 0 {
 			stop()
 		}
 	})
 	defer j.close()
 	j.planned = planned
+	j.hushed.Store(f.log == "" && f.Record.Path == "-")
+	j.warn(f.warnings)
 	j.listen(&opts)
 	session, err := open(opts)
 	if err != nil {

@@ -21,6 +21,7 @@ func modelsCommand() *cobra.Command {
 		if err := targets.resolve(args); err != nil {
 			return err
 		}
+		printWarnings(targets.Warnings)
 		names, err := probe.Models(cmd.Context(), targets.Targets[0])
 		if err != nil {
 			printError(os.Stderr, err)

@@ -23,7 +23,7 @@ func replayCommand() *cobra.Command {
 		Use: "replay FILE...", Short: "Play recordings in the live view", Args: takes(1, -1, "a recording, a folder of them, or - for a pipe"),
 		Long: "Play recordings in the live view, side by side and labelled by host. - reads a pipe.",
 		Example: `  tokbeat replay incident.jsonl.zst
-  ssh fra-1 tokbeat run prod -n 0 --log none --record - | tokbeat replay -`,
+  ssh -n fra-1 tokbeat run prod -n 0 --record - | tokbeat replay -`,
 	}
 	speed := cmd.Flags().Float64("speed", 1, "play at this `factor` of the original pace")
 	configPath, judge, screen := bindConfigPath(cmd), bindJudge(cmd), bindScreen(cmd)
@@ -70,6 +70,9 @@ func replay(ctx context.Context, paths []string, judging monitor.Judging, speed 
 	player, err := monitor.OpenReplay(ctx, from, judging, speed)
 	if err != nil {
 		return err
+	}
+	if slices.Contains(paths, "-") {
+		screen.Notice = "If keys go missing, the pipe's writer reads them too: give ssh -n."
 	}
 	if screen.shown() {
 		err = screen.show(ctx, player.Controls(), func(ctx context.Context) error { return player.Run(ctx, false) })

@@ -55,6 +55,7 @@ func (r *runner) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.output.warnings = r.targets.warnings(r.judge.private)
 	opts.By, opts.Settled = r.report.by, writer.Stream
 	if r.duration > 0 {
 		var stop context.CancelFunc

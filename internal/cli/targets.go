@@ -10,8 +10,10 @@ import (
 	"github.com/tokbeat/tokbeat/analysis"
 	"github.com/tokbeat/tokbeat/internal/config"
 	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/mask"
 	"github.com/tokbeat/tokbeat/internal/sim"
 	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/probe/event"
 	"github.com/tokbeat/tokbeat/themes"
 )
 
@@ -59,8 +61,28 @@ func (t *targetFlags) resolve(words []string) (err error) {
 		return hint.Add(errors.New("there is no target, on the command line or in the config"),
 			"name one, such as sim/stalling, openai/gpt-4o-mini or http://localhost:8000/v1")
 	}
-	printWarnings(t.Warnings)
 	return nil
+}
+
+// warnings gives what the config has to say of the targets, masked if need be.
+func (t *targetFlags) warnings(private bool) []string {
+	if !private {
+		return t.Warnings
+	}
+	var report view.Report
+	for i := range t.Targets {
+		target := &t.Targets[i]
+		described := event.Target{ID: target.ID(), Name: target.Name, Endpoint: target.URL}
+		report.Targets = append(report.Targets, view.TargetReport{Target: view.Target{Target: described, Label: described.ID}})
+	}
+	for _, warning := range t.Warnings {
+		report.Log = append(report.Log, view.Entry{Kind: view.NoticeEntry, Text: warning})
+	}
+	var masked []string
+	for _, entry := range new(mask.Masker).Report(&report).Log {
+		masked = append(masked, entry.Text)
+	}
+	return masked
 }
 
 func (t *targetFlags) simURL(name string) (url string, err error) {

@@ -111,9 +111,7 @@ func (w *watcher) watch(ctx context.Context) error {
 	if w.targets.simulator != nil {
 		w.live.inject = w.targets.inject
 	}
-	if warnings := w.targets.Warnings; len(warnings) > 0 {
-		w.live.screen.Notice = warnings[0]
-	}
+	w.live.output.warnings = w.targets.warnings(w.live.judge.private)
 	return w.live.watch(ctx, w.targets.Settings, func(opts monitor.Options) (*monitor.Session, error) {
 		return monitor.Probe(opts, probe.Options{Targets: w.targets.Targets, StopAtBudget: !w.live.screen.shown()})
 	})
