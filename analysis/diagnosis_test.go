@@ -166,7 +166,8 @@ func TestFindings(t *testing.T) {
 func TestFindingsWithNoServerTimings(t *testing.T) {
 	oneSlot := &script{}
 	for i := range 3 {
-		oneSlot.request("t", float64(i)).flow(float64(50+1050*i), 20, 50).ok()
+		// The first to be sent is the last to be served.
+		oneSlot.request("t", float64(i)).flow(float64(50+1050*(2-i)), 20, 50).ok()
 	}
 	cold := &script{}
 	for i, ttft := range []float64{900, 60, 50, 70} {

@@ -85,11 +85,11 @@ const (
 )
 
 func (t *tally) verdict(f *view.Figures, profile view.Profile, buffered, live bool) (view.Verdict, string) {
-	cv := t.ratios[steadyCV].Quantile(0.5)
+	cv, failed := t.ratios[steadyCV].Quantile(0.5), f.Errors-t.counts[starved]
 	switch {
 	case t.decided() == 0 && f.Stalls == 0:
 		return view.NoData, "no request has ended yet"
-	case f.Errors > 0 && f.Errors*10 >= t.decided():
+	case f.Errors == t.decided() && f.Errors > 0, failed > 0 && failed*10 >= t.decided():
 		return view.Failing, fmt.Sprintf("%d of %s failed: %s", f.Errors, words.Plural(t.decided(), "request"), t.lastFailure.spell())
 	case live && t.last.outcome.Failed():
 		return view.Failing, "the last request failed: " + t.last.spell()

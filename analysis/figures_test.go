@@ -150,6 +150,19 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestRaisingTheCapClearsAReasoningModel(t *testing.T) {
+	for raised, want := range map[int]view.Verdict{200: view.Failing, 2000: view.Smooth} {
+		s := &script{}
+		first := s.request("t", 0)
+		first.start.MaxTokens = 200
+		first.end(900, event.End{Outcome: event.Empty})
+		s.events = append(s.events, event.Event{Kind: event.KindTarget, At: ms(901), Target: &event.Target{ID: "t", Settings: event.Settings{MaxTokens: raised}}})
+		s.request("t", 3000).flow(900, 20, 20).ok()
+		f := s.figures(t)
+		equal(t, "verdict and errors", [...]any{f.Verdict, f.Errors}, [...]any{want, 1})
+	}
+}
+
 func TestRangeAndGroups(t *testing.T) {
 	s := &script{}
 	const hour = 3600e3

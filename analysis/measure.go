@@ -19,6 +19,8 @@ type measured struct {
 	// steadyCV is over the gaps above 1 ms, so that chunks sent in pairs do not read as jitter.
 	steadyCV       view.Opt[float64]
 	tokensPerChunk view.Opt[float64]
+	// starved says that it was empty under a cap that the probe has since raised.
+	starved bool
 	// feel is set once the stream has settled.
 	feel *pace.Totals
 }
@@ -34,6 +36,7 @@ func (t *track) measure(now, threshold time.Duration) *measured {
 		t.timeSilence(m)
 		return m
 	}
+	m.starved = m.Outcome == event.Empty && t.start.MaxTokens > 0 && t.start.MaxTokens < t.target.Settings.MaxTokens
 	m.Buffered = m.traits.Shape.AtOnce
 	t.countTokens(m)
 	t.splitWait(m)

@@ -44,6 +44,8 @@ const (
 	failures
 	// undecided requests were cancelled, or cut off by the end of a recording.
 	undecided
+	// starved failures were the default cap's doing, and say nothing of the target.
+	starved
 	// flowed streams had a chunk, and stalledStreams a stall too.
 	flowed
 	stalledStreams
@@ -199,6 +201,7 @@ func (t *tally) addFlow(m *measured) {
 func (t *tally) addEnding(m *measured) {
 	t.counts[requests]++
 	bump(&t.outcomes, m.Outcome, 1)
+	t.countIf(starved, m.starved)
 	t.countIf(fallbacks, m.Route.Fallback)
 	t.countIf(routeChanges, m.RouteChanged)
 	t.countIf(bufferedStreams, m.Buffered)

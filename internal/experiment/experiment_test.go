@@ -30,6 +30,7 @@ func read(key string, arms ...arm) view.Reading {
 		row := view.TargetReport{}
 		row.ID, row.Name, row.Variant, row.Settings = "t "+key+"="+a.value, "t", []event.Setting{{Key: key, Value: a.value}}, a.settings
 		row.TTFT, row.LongestGap, row.CachedShare = view.Summary[time.Duration]{P50: a.ttft, P95: a.ttft}, view.Summary[time.Duration]{N: 1, P50: a.gap}, a.cached
+		row.Requests = a.requests
 		for i := range a.requests {
 			noise := time.Duration(i%3) * ms
 			trials.Add(&view.Stream{
@@ -67,7 +68,8 @@ func TestReadings(t *testing.T) {
 			arm{value: "b", settings: rest(10 * time.Minute), ttft: 300 * ms, requests: 1, cached: view.Some(0.0)}), "cold_after_ms", 600e3},
 		"header.X=b is steadier (longest gap p50 40ms, against 400ms for a); no variant clearly starts sooner": {got: read("header.X",
 			arm{value: "a", ttft: 300 * ms, gap: 400 * ms, requests: 6}, arm{value: "b", ttft: 300 * ms, gap: 40 * ms, requests: 6})},
-		"nothing to compare": {got: read("model", arm{value: "a", requests: 9}, arm{value: "b"})},
+		"too few requests to have had 9": {got: read("concurrency", crowd(1, 1, 500*ms), crowd(9, 8, 500*ms))},
+		"nothing to compare":             {got: read("model", arm{value: "a", requests: 9}, arm{value: "b"})},
 	} {
 		if !strings.Contains(c.got.Text, want) || math.Abs(c.got.Values[c.name]-c.value) > 1e-6 {
 			t.Errorf("got %+v, want %q and %s of %v", c.got, want, c.name, c.value)

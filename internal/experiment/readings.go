@@ -79,6 +79,9 @@ func cacheSaving(_ string, variants []variant) (string, map[string]float64) {
 // each other. Sharing a server slows each stream's start by up to their number;
 // a queue shows as more than that, or as streams that never flow together.
 func breakAway(_ string, variants []variant) (string, map[string]float64) {
+	if i := slices.IndexFunc(variants, func(v variant) bool { return v.Requests < v.Settings.Concurrency }); i >= 0 {
+		return fmt.Sprintf("too few requests to have had %[1]d at once: give -n at least %[1]d", variants[i].Settings.Concurrency), nil
+	}
 	slices.SortFunc(variants, func(a, b variant) int { return cmp.Compare(a.Settings.Concurrency, b.Settings.Concurrency) })
 	for i := 1; i < len(variants); i++ {
 		below, v := variants[i-1], variants[i]

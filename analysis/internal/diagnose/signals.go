@@ -102,6 +102,7 @@ func (g *Signals) addStart(s *view.Stream, rested bool) {
 	note(&g.network, s.Wait.Network, 80*time.Millisecond, 0.3)
 	note(&g.load, s.Wait.Load, 300*time.Millisecond, 0)
 	switch {
+	case s.Wait.Queue.OK: // a wait in a queue is no cold start
 	case s.Wait.Prefill.OK: // the server's own timings say more than a comparison can
 	case rested:
 		g.rested.Add(s.TTFT.V)
