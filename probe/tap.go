@@ -17,6 +17,7 @@ import (
 
 	"github.com/tokbeat/tokbeat/internal/crash"
 	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/loopback"
 	"github.com/tokbeat/tokbeat/probe/event"
 	"github.com/tokbeat/tokbeat/probe/internal/capture"
 )
@@ -78,18 +79,12 @@ func NewTap(options TapOptions) (*Tap, error) {
 }
 
 func listen(address string, upstream *url.URL) (net.Listener, error) {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		if host, port = address, ""; strings.Trim(address, "0123456789") == "" {
-			host, port = "", address
-		}
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), cmp.Or(port, "0")))
+	listener, err := net.Listen("tcp", loopback.Address(address))
 	if err != nil {
 		return nil, hint.Add(fmt.Errorf("cannot listen on %s: %s", address, brief(err)), "choose another address with --listen HOST:PORT")
 	}
 	bound := listener.Addr().(*net.TCPAddr)
-	host, port, _ = net.SplitHostPort(capture.Address(upstream))
+	host, port, _ := net.SplitHostPort(capture.Address(upstream))
 	ip := net.ParseIP(strings.Replace(host, "localhost", "127.0.0.1", 1))
 	if port == fmt.Sprint(bound.Port) && (ip.Equal(bound.IP) || ip.IsLoopback() && bound.IP.IsUnspecified()) {
 		listener.Close()

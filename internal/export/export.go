@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/tokbeat/tokbeat/internal/crash"
 	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/loopback"
 	"github.com/tokbeat/tokbeat/internal/view"
 )
 
@@ -100,19 +100,12 @@ func Start(options Options) (*Exporter, error) {
 }
 
 func address(listen string) (string, error) {
-	whole := listen
-	if !strings.Contains(listen, ":") {
-		whole = ":" + listen
-	}
-	host, port, err := net.SplitHostPort(whole)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil {
+	host, port := loopback.Split(listen)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return "", hint.Add(fmt.Errorf("%q is not an address to serve metrics on", listen),
 			"give a port, as in --metrics 9090, or 0.0.0.0:9090 to serve other hosts too")
 	}
-	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
+	return net.JoinHostPort(host, port), nil
 }
 
 func routes(registry *prometheus.Registry) http.Handler {

@@ -97,16 +97,6 @@ func TestRouting(t *testing.T) {
 	})
 }
 
-func TestListensOnLoopbackUnlessTold(t *testing.T) {
-	for listen, want := range map[string]string{
-		"": "127.0.0.1:0", "8080": "127.0.0.1:8080", ":8080": "127.0.0.1:8080", "0.0.0.0:80": "0.0.0.0:80", "::1": "[::1]:0",
-	} {
-		if got := listenAddress(listen); got != want {
-			t.Errorf("%q gave %q, want %q", listen, got, want)
-		}
-	}
-}
-
 func TestGoOpenAIReadsIt(t *testing.T) {
 	s, err := Start(Options{})
 	if err != nil {

@@ -5,7 +5,6 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/tokbeat/tokbeat/internal/crash"
 	"github.com/tokbeat/tokbeat/internal/hint"
+	"github.com/tokbeat/tokbeat/internal/loopback"
 )
 
 // Options says what to serve, and where.
@@ -57,7 +57,7 @@ func Start(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", listenAddress(options.Listen))
+	listener, err := net.Listen("tcp", loopback.Address(options.Listen))
 	if err != nil {
 		return nil, hint.Add(fmt.Errorf("cannot start the simulator: %w", err), "give a free address, such as --listen 127.0.0.1:0")
 	}
@@ -101,17 +101,6 @@ func newServer(options Options) (*Server, error) {
 		s.providers = append(s.providers, metronome(options.Metronome, s.writes))
 	}
 	return s, nil
-}
-
-func listenAddress(listen string) string {
-	host, port, err := net.SplitHostPort(listen)
-	if err != nil {
-		if _, err := net.LookupPort("tcp", listen); err != nil {
-			return net.JoinHostPort(listen, "0")
-		}
-		port = listen
-	}
-	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), cmp.Or(port, "0"))
 }
 
 // originOf gives an address that can be dialled, which a wildcard cannot.
