@@ -8,7 +8,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 TAR    = tar --numeric-owner $(if $(findstring GNU,$(shell tar --version)),--owner=0 --group=0,--uid 0 --gid 0)
 TAGS   = integration,soak
 
-.PHONY: build test lint integration soak bench cross dist
+.PHONY: build test lint integration soak bench reference pictures cross dist
 
 build:
 	$(BUILD) -o tokbeat .
@@ -30,8 +30,15 @@ integration:
 soak:
 	go test -tags soak -count 1 -v -timeout 0 -run Soak ./internal/acceptance -duration $(SOAK)
 
+# Set SDK_PYTHON to a Python with the openai package to measure the usual SDK loop too.
 bench:
 	go test -run '^$$' -bench . -benchmem -p 1 ./...
+
+reference:
+	go test ./internal/cli -run Reference -update
+
+pictures: build
+	docs/pictures/capture.sh tokbeat
 
 # Compiles for every platform, and keeps nothing.
 cross:
