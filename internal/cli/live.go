@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ import (
 const (
 	defaultWindow = 5 * time.Minute
 	mostFPS       = 60
+	// screenGCPercent trades a little CPU for memory: most of the live view's heap is history, which Go would otherwise let double.
+	screenGCPercent = 35
 	// summaryPatience is how long a frozen terminal may keep the process from ending.
 	summaryPatience = time.Second
 )
@@ -80,6 +83,9 @@ func (f *screenFlags) prepare(judging *monitor.Judging, settings config.Settings
 func (f *screenFlags) show(ctx context.Context, controls view.Controls, work func(context.Context) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(screenGCPercent)
+	}
 	worked := make(chan error, 1)
 	crash.Go(func() {
 		defer stop()
