@@ -26,14 +26,6 @@ const (
 	mostServedChunks = 2_000_000
 )
 
-func simNames() []string {
-	var names []string
-	for _, p := range sim.Providers() {
-		names = append(names, p.Name)
-	}
-	return names
-}
-
 func simHelp() string {
 	lines := []string{"The providers are:"}
 	for _, p := range sim.Providers() {

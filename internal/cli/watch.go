@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokbeat/tokbeat/internal/monitor"
+	"github.com/tokbeat/tokbeat/internal/sim"
 	"github.com/tokbeat/tokbeat/probe"
 )
 
@@ -64,12 +65,12 @@ func demoCommand() *cobra.Command {
   tokbeat demo reasoning fallback rate-limited`,
 	}
 	w := bindWatcher(cmd)
-	cmd.ValidArgsFunction = cobra.FixedCompletions(simNames(), cobra.ShellCompDirectiveNoFileComp)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(sim.Names(), cobra.ShellCompDirectiveNoFileComp)
 	cmd.Flags().BoolVar(&w.live.screen.Tour, "tour", false, "step through a captioned walk, for showing a team")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var targets []string
 		for _, name := range args {
-			if err := choose("simulated provider", name, simNames()...); err != nil {
+			if err := choose("simulated provider", name, sim.Names()...); err != nil {
 				return err
 			}
 			targets = append(targets, "sim/"+name)

@@ -95,8 +95,8 @@ func (s *spec) read(word string, from source, otherNames []string) error {
 	first, model, _ := strings.Cut(word, "/")
 	switch s.preset = findPreset(first); {
 	case s.preset == simPreset:
-		if !slices.Contains(simNames(), model) {
-			return choose("simulated provider", model, simNames())
+		if !slices.Contains(sim.Names(), model) {
+			return choose("simulated provider", model, sim.Names())
 		}
 		s.name, s.simulated = model, model
 	case s.preset != nil && hasScheme.MatchString(model):
@@ -131,7 +131,7 @@ func unknownTarget(word string, otherNames []string) error {
 		return choose("preset", first, names)
 	}
 	err := fmt.Errorf("unknown target %s", quote(word))
-	for _, name := range simNames() {
+	for _, name := range sim.Names() {
 		if word == name {
 			return hint.Add(err, "did you mean sim/%s?", name)
 		}
@@ -140,14 +140,6 @@ func unknownTarget(word string, otherNames []string) error {
 		return hint.Add(err, "did you mean %s?", near)
 	}
 	return hint.Add(err, "a target is PRESET/MODEL, such as openai/gpt-4o-mini, a URL, or a name from the config")
-}
-
-func simNames() []string {
-	var names []string
-	for _, p := range sim.Providers() {
-		names = append(names, p.Name)
-	}
-	return names
 }
 
 // nameAll makes the default names unique, and refuses a chosen name that is not.

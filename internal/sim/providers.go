@@ -19,6 +19,15 @@ func Providers() []Info {
 	return infos
 }
 
+// Names lists the built-in providers' names.
+func Names() []string {
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	return names
+}
+
 // model is the pace of an engine. Each time is a median.
 type model struct {
 	// name keys the random numbers, so that rows with one model keep one pace.
