@@ -163,7 +163,7 @@ func (s *Session) openRecording() error {
 	case err != nil:
 		return err
 	default:
-		s.recorder = startRecorder(writer, &s.alerts)
+		s.locked(func() { s.recorder = startRecorder(writer, &s.alerts) }) // the exporter is serving already
 	}
 	return nil
 }
