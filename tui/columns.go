@@ -61,7 +61,7 @@ var columns = []column{
 		return spell(f.Gap.CV, hundredths), f.Gap.CV
 	}},
 	{title: "chars/s", contest: view.FastestText, need: 3, read: func(f *view.Figures) (string, view.Opt[float64]) {
-		return spell(median(f.CharsPerSecond), number), negated(median(f.CharsPerSecond))
+		return spell(median(f.CharsPerSecond), words.Number), negated(median(f.CharsPerSecond))
 	}},
 	{title: "tok/s", need: 7, read: func(f *view.Figures) (string, view.Opt[float64]) {
 		return rate(f), negated(median(f.Rate))
@@ -112,7 +112,7 @@ func (m *model) drawCell(a grid.Area, c *column, p *view.Pane) {
 	case c.style != nil:
 		line = c.style(p.Figures, m.frame.Profile).Of(text)
 	}
-	if !strings.HasSuffix(text, weakMark) {
+	if !strings.HasSuffix(text, words.WeakMark) {
 		a.W = max(a.W-1, 0)
 	}
 	a.Right(0, line)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tokbeat/tokbeat/internal/view"
+	"github.com/tokbeat/tokbeat/internal/words"
 	"github.com/tokbeat/tokbeat/tui/internal/chart"
 	"github.com/tokbeat/tokbeat/tui/internal/grid"
 )
@@ -93,7 +94,7 @@ func (m *model) drawRanking(box grid.Area, order []int) {
 	if len(m.frame.Winners) > 0 {
 		legend = grid.Good.Of("★").Add(" ahead of all others, beyond chance", grid.Muted)
 	}
-	box.Row(box.H-1).Titles(legend, grid.Faint.Of(weakMark+" too few samples"))
+	box.Row(box.H-1).Titles(legend, grid.Faint.Of(words.WeakMark+" too few samples"))
 	name, verdict, shown := m.compareLayout()
 	head := a.CutTop(2)
 	first := scroll(slices.Index(order, m.selected()), len(order), a.H)

@@ -43,8 +43,8 @@ func (r figureRow) cell(column string) grid.Line {
 		return grid.Faint.Of(words.Missing)
 	}
 	line := when(r.limit > 0 && value.V > r.limit, r.beyond|grid.Bold).Of(words.Duration(value.V))
-	if strings.HasSuffix(text, weakMark) {
-		return line.Add(weakMark, grid.Faint)
+	if strings.HasSuffix(text, words.WeakMark) {
+		return line.Add(words.WeakMark, grid.Faint)
 	}
 	return line
 }
@@ -88,7 +88,7 @@ func paneFacts(p *view.Pane) []grid.Line {
 		add("answer", percentile(f.FirstAnswer, 50))
 	}
 	add("CV", spell(f.Gap.CV, hundredths))
-	add("p99/p50", spell(f.GapRatio, number))
+	add("p99/p50", spell(f.GapRatio, words.Number))
 	add("tail", duration(median(f.Tail)))
 	if f.CachedShare.OK && f.CachedShare.V > 0 {
 		add("cached", words.Percent(f.CachedShare.V))
@@ -96,7 +96,7 @@ func paneFacts(p *view.Pane) []grid.Line {
 	if p.Spent.Cost.OK {
 		add("cost", cost(p.Spent))
 	}
-	add("chars/s", spell(median(f.CharsPerSecond), number))
+	add("chars/s", spell(median(f.CharsPerSecond), words.Number))
 	add("tok/chunk", tokensPerChunk(f))
 	add("stalled", spell(of(f.StalledShare, f.StalledShare.Mean), words.Percent))
 	add("connect", duration(median(f.Connect)))

@@ -225,7 +225,7 @@ func streamFacts(s *view.Stream) []grid.Line {
 	return []grid.Line{
 		fact("TTFT", duration(s.TTFT), grid.Plain),
 		fact("longest gap", duration(s.LongestGap), grid.Plain),
-		grid.Plain.Of(estimate(s.TokensEstimated && s.Rate.OK)+spell(s.Rate, number)).Add(" tok/s", grid.Muted),
+		grid.Plain.Of(estimate(s.TokensEstimated && s.Rate.OK)+spell(s.Rate, words.Number)).Add(" tok/s", grid.Muted),
 		grid.Muted.Of(words.Plural(len(s.Chunks), "chunk")),
 		fact("CV", spell(s.CV, hundredths), grid.Plain),
 		fact("tail", duration(s.Tail), grid.Plain),

@@ -102,7 +102,7 @@ func (m *model) legendSections() []helpSection {
 			{word("delay"), "how long a pacer holds text, on average"},
 			{word("late"), "waited for this client to send it"},
 			{word("clock"), "where arrivals are stamped: in the kernel, or at the socket read"},
-			{word(weakMark + " ~ " + words.Missing), "too few samples; estimated; not measured"},
+			{word(words.WeakMark + " ~ " + words.Missing), "too few samples; estimated; not measured"},
 			{word("×6"), "the latest of six alike in the log"},
 			{grid.Good.Of("★"), "ahead of all others, beyond chance"},
 			{grid.Accent.Of("▂█▃").Add(" ┊", grid.Faint), "histogram on a log axis, heights by square root; the line is the limit"},

@@ -14,9 +14,6 @@ import (
 	"github.com/tokbeat/tokbeat/tui/internal/grid"
 )
 
-// weakMark follows a percentile that rests on too few samples.
-const weakMark = "*"
-
 // simulatedMark follows a name in a list that also has real targets.
 const simulatedMark = " sim"
 
@@ -89,7 +86,7 @@ func only(condition bool, text string) string {
 	return ""
 }
 
-func estimate(estimated bool) string { return only(estimated, "~") }
+func estimate(estimated bool) string { return only(estimated, words.EstimateMark) }
 
 // spell gives a value in words, or words.Missing.
 func spell[T any](value view.Opt[T], as func(T) string) string {
@@ -122,27 +119,19 @@ func percentileOf(s durations, p int) time.Duration {
 func percentile(s durations, p int) string {
 	text := duration(of(s, percentileOf(s, p)))
 	if s.N > 0 && view.Weak(s.N, float64(p)/100) {
-		text += weakMark
+		text += words.WeakMark
 	}
 	return text
-}
-
-// number gives at least two significant digits.
-func number(v float64) string {
-	if v < 9.95 {
-		return strconv.FormatFloat(v, 'f', 1, 64)
-	}
-	return strconv.FormatFloat(v, 'f', 0, 64)
 }
 
 func hundredths(v float64) string { return strconv.FormatFloat(v, 'f', 2, 64) }
 
 func rate(f *view.Figures) string {
-	return estimate(f.RateEstimated && f.Rate.N > 0) + spell(median(f.Rate), number)
+	return estimate(f.RateEstimated && f.Rate.N > 0) + spell(median(f.Rate), words.Number)
 }
 
 func tokensPerChunk(f *view.Figures) string {
-	return estimate(f.RateEstimated && f.TokensPerChunk.N > 0) + spell(median(f.TokensPerChunk), number)
+	return estimate(f.RateEstimated && f.TokensPerChunk.N > 0) + spell(median(f.TokensPerChunk), words.Number)
 }
 
 // cost is a floor where some streams have no price.

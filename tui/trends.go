@@ -45,7 +45,7 @@ func (m *model) drawTrends(a grid.Area) {
 	}{
 		{"TTFT", func(s *view.Slice) view.Opt[float64] { return seconds(s.TTFT) }, inSeconds, grid.Accent},
 		{"gap p99", func(s *view.Slice) view.Opt[float64] { return seconds(s.GapP99) }, inSeconds, grid.Flow},
-		{"tok/s", func(s *view.Slice) view.Opt[float64] { return s.Rate }, number, grid.Good},
+		{"tok/s", func(s *view.Slice) view.Opt[float64] { return s.Rate }, words.Number, grid.Good},
 	}
 	values := make([]view.Opt[float64], len(trend))
 	for i, one := range series {

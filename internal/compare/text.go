@@ -119,7 +119,7 @@ func (f Figure) spell(u unit) string {
 	case !f.Value.OK:
 		return words.Missing
 	case f.Estimated:
-		return "~" + u.spell(f.Value.V)
+		return words.EstimateMark + u.spell(f.Value.V)
 	}
 	return u.spell(f.Value.V)
 }

@@ -37,7 +37,7 @@ func (d *Diagnosis) WriteText(out io.Writer) error {
 		label = " (simulated)"
 	}
 	if d.TokensEstimated {
-		estimate = "~"
+		estimate = words.EstimateMark
 	}
 	fmt.Fprintf(&text, "%s%s\n\n", words.Line(strings.Join(d.Targets, " > ")), label)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)

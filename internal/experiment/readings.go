@@ -29,7 +29,7 @@ func promptCost(_ string, variants []variant) (string, map[string]float64) {
 				tokens, count = tokens+float64(s.promptTokens.V), count+1
 			}
 			if s.estimated {
-				mark = "~"
+				mark = words.EstimateMark
 			}
 		}
 		if count > 0 {

@@ -10,12 +10,6 @@ import (
 	"github.com/tokbeat/tokbeat/internal/words"
 )
 
-// The marks on a figure that is an estimate, and on a percentile with too few samples.
-const (
-	estimateMark = "~"
-	weakMark     = "*"
-)
-
 type unit uint8
 
 const (
@@ -95,11 +89,7 @@ func (c cell) String() string {
 	case timeUnit:
 		s = words.Duration(time.Duration(c.number))
 	case rateUnit:
-		digits := 0
-		if c.number < 9.95 {
-			digits = 1
-		}
-		s = strconv.FormatFloat(c.number, 'f', digits, 64)
+		s = words.Number(c.number)
 	case ratioUnit:
 		s = strconv.FormatFloat(c.number, 'f', 2, 64)
 	case shareUnit:
@@ -108,10 +98,10 @@ func (c cell) String() string {
 		s = words.Dollars(c.number)
 	}
 	if c.estimate {
-		s = estimateMark + s
+		s = words.EstimateMark + s
 	}
 	if c.weak {
-		s += weakMark
+		s += words.WeakMark
 	}
 	return s
 }

@@ -124,10 +124,10 @@ func legend(r *view.Report) (all []string) {
 		}
 	}
 	if weak {
-		all = append(all, weakMark+" too few samples for this percentile: p95 takes 20, p99 takes 100")
+		all = append(all, words.WeakMark+" too few samples for this percentile: p95 takes 20, p99 takes 100")
 	}
 	if estimated {
-		all = append(all, estimateMark+" an estimate: the server did not give this figure")
+		all = append(all, words.EstimateMark+" an estimate: the server did not give this figure")
 	}
 	if sketched {
 		all = append(all, "percentiles of more than 4,096 samples are within 1%")

@@ -26,8 +26,8 @@ var htmlTemplate = sync.OnceValue(func() *template.Template {
 		"badge": badge, "glyph": judgementGlyph, "objective": spellObjective, "percent": words.Percent,
 		"style": func() template.CSS { return template.CSS(htmlStyle) },
 		"title": func(s string) string { return strings.ReplaceAll(s, " /", "/") },
-		"bare":  func(s string) string { return strings.TrimSuffix(s, weakMark) },
-		"weak":  func(s string) bool { return strings.HasSuffix(s, weakMark) },
+		"bare":  func(s string) string { return strings.TrimSuffix(s, words.WeakMark) },
+		"weak":  func(s string) bool { return strings.HasSuffix(s, words.WeakMark) },
 	}).Parse(htmlSource))
 })
 

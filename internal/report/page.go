@@ -136,7 +136,7 @@ func (p *page) measure(t *table) layout {
 	for r := range t.Rows {
 		for i, c := range r.Cells {
 			if t.Heads[i].Figure {
-				c = strings.TrimSuffix(c, weakMark)
+				c = strings.TrimSuffix(c, words.WeakMark)
 			}
 			l.widths[i] = max(l.widths[i], ansi.StringWidth(p.safe(c)))
 		}
@@ -189,8 +189,8 @@ func (p *page) block(l layout, shown []int, withNotes bool) {
 		line := " "
 		for _, i := range shown {
 			c, mark := p.safe(cell(i)), " "
-			if l.Heads[i].Figure && strings.HasSuffix(c, weakMark) {
-				c, mark = strings.TrimSuffix(c, weakMark), weakMark
+			if l.Heads[i].Figure && strings.HasSuffix(c, words.WeakMark) {
+				c, mark = strings.TrimSuffix(c, words.WeakMark), words.WeakMark
 			}
 			line += " " + pad(p.cut(c, l.widths[i]), l.widths[i], l.Heads[i].Figure) + mark
 		}

@@ -103,7 +103,7 @@ func trendPlot(title string, axis []instant, limit time.Duration, all ...series)
 			p.Key = append(p.Key, fact{class, s.name})
 		}
 		if slices.ContainsFunc(s.values, func(v cell) bool { return v.estimate }) {
-			p.Title = title + " " + estimateMark
+			p.Title = title + " " + words.EstimateMark
 		}
 		pen := "M%g %g"
 		for i, v := range s.values {

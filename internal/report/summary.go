@@ -47,8 +47,8 @@ func Summary(out io.Writer, r *view.Report, options Options) error {
 		t = p.trimmed(t, "gap p99", "tok/s p50")
 		p.blank()
 		p.table(t)
-		marks.add(t.has(weakMark), "%s too few samples", weakMark)
-		marks.add(t.has(estimateMark), "%s estimated", estimateMark)
+		marks.add(t.has(words.WeakMark), "%s too few samples", words.WeakMark)
+		marks.add(t.has(words.EstimateMark), "%s estimated", words.EstimateMark)
 		p.para("  ", marks.String())
 	}
 	p.blank()

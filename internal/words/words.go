@@ -14,6 +14,21 @@ import (
 // Missing stands for a figure that does not exist.
 const Missing = "–"
 
+// The marks before a figure that is an estimate, and after a percentile with too few samples.
+const (
+	EstimateMark = "~"
+	WeakMark     = "*"
+)
+
+// Number gives at least two significant digits of a rate or the like: 4.2, 58.
+func Number(v float64) string {
+	digits := 0
+	if v < 9.95 {
+		digits = 1
+	}
+	return strconv.FormatFloat(v, 'f', digits, 64)
+}
+
 // Duration gives two or three significant digits: 0.31ms, 4.2ms, 412ms, 1.40s, 12.3s, 2m05s, 3h10m.
 func Duration(d time.Duration) string {
 	ms := float64(d) / float64(time.Millisecond)
@@ -63,11 +78,7 @@ func Count(n int64) string {
 	for ; v >= 999.5 && unit < 3; unit++ {
 		v /= 1e3
 	}
-	digits := 0
-	if v < 9.95 {
-		digits = 1
-	}
-	return strings.TrimSuffix(strconv.FormatFloat(v, 'f', digits, 64), ".0") + "kMGT"[unit:unit+1]
+	return strings.TrimSuffix(Number(v), ".0") + "kMGT"[unit:unit+1]
 }
 
 // Percent spells a share of 1, and never rounds a small one to nothing.

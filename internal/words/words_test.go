@@ -18,6 +18,7 @@ func TestSpelling(t *testing.T) {
 		{Setting(5 * time.Minute), "5m"},
 		{Setting(time.Hour), "1h"},
 		{Setting(30 * time.Second), "30s"},
+		{Number(4.24) + " " + Number(9.96), "4.2 10"},
 		{Count(950), "950"},
 		{Count(9500), "9.5k"},
 		{Count(999_700), "1M"},
